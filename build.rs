@@ -21,15 +21,23 @@ fn main() -> io::Result<()> {
 
     // A sweep must not reuse runs of a simulator that was edited without a new version number.
     let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
-    for path in files(&root.join("src"))? {
+    let source = root.join("src");
+    for path in files(&source)?.into_iter().filter(|path| !is_test(path, &source)) {
+        // A new file of the product is noticed through the file that declares its module.
+        println!("cargo::rerun-if-changed={}", path.strip_prefix(&root).unwrap_or(&path).display());
         for byte in fs::read(path)?.into_iter().filter(|byte| *byte != b'\r') {
             hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
     }
     println!("cargo::rustc-env=OFFERSIM_SOURCE_HASH={hash:016x}");
     println!("cargo::rerun-if-changed=scenarios");
-    println!("cargo::rerun-if-changed=src");
     Ok(())
+}
+
+/// An edit to a test changes no result, so it should neither void a sweep nor rebuild the binary.
+fn is_test(path: &Path, source: &Path) -> bool {
+    let mut parts = path.strip_prefix(source).unwrap_or(path).iter();
+    parts.any(|part| ["tests", "tests.rs", "testing.rs"].iter().any(|name| part == *name))
 }
 
 /// The files in a folder and below it, sorted, without hidden ones and results.

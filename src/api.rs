@@ -1,12 +1,17 @@
 //! Running scenarios and sweeps, and opening their results: what every front end does.
 
+#[cfg_attr(not(feature = "figures"), path = "api/no_figures.rs")]
+mod figures;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+#[cfg(feature = "figures")]
+pub use figures::Results;
+
 use crate::input::{Problem, Problems};
-use crate::report::{self, Format, PlotOptions};
-use crate::results::{self, Folder, Staging};
+use crate::results::{self, Staging};
 use crate::scenario::Scenario;
 use crate::simulation::{self, Outcome, Progress};
 use crate::sweep::{Shard, Sweep, SweepOutcome, SweepProgress};
@@ -100,12 +105,12 @@ impl Scenario {
         }
         let mut outcome = conclude(outcome, watcher)?;
         if self.output.figures {
-            let drawn = or_warn(report::draw_basics(staging.path()), &mut outcome.warnings);
+            let drawn = or_warn(figures::draw_basics(staging.path()), &mut outcome.warnings);
             let published =
                 |path: PathBuf| Some(folder.join(path.strip_prefix(staging.path()).ok()?));
             outcome.figures = drawn.into_iter().flatten().filter_map(published).collect();
         }
-        staging.publish(&report::run_kinds())?;
+        staging.publish(&figures::run_kinds())?;
         Ok(outcome)
     }
 }
@@ -161,74 +166,15 @@ impl Sweep<'_> {
         watcher: &(dyn Fn(SweepProgress) -> bool + Sync),
     ) -> Result<SweepOutcome, Problem> {
         let mut outcome =
-            self.run_missing(folder.as_ref(), &report::sweep_kinds(), shard, watcher)?;
+            self.run_missing(folder.as_ref(), &figures::sweep_kinds(), shard, watcher)?;
         self.draw(folder.as_ref(), &mut outcome);
         Ok(outcome)
     }
 
     /// Draws the figures and the report, if they are wanted and no run is missing. Says if it did.
     pub(crate) fn draw(&self, folder: &Path, outcome: &mut SweepOutcome) -> bool {
-        let options = PlotOptions { formats: vec![Format::Svg], ..PlotOptions::default() };
         self.wants_figures
             && outcome.missing == 0
-            && or_warn(report::plot(folder, &options), &mut outcome.problems).is_some()
-    }
-}
-
-/// The result folder of a run or of a sweep, in a format that this version reads.
-///
-/// ```
-/// use offersim::{Results, RunOptions, Scenario};
-///
-/// let folder = tempfile::tempdir()?;
-/// let scenario = Scenario::load("scenarios/drf-two-users.toml")?;
-/// let outcome = scenario.run(RunOptions::default().folder(folder.path()))?;
-///
-/// let results = Results::open(&folder)?;
-/// assert_eq!(results.summary(), Some(&outcome.summary));
-/// assert!(results.figures()?.iter().any(|(name, svg)| name == "shares" && svg.contains("<svg")));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Results {
-    folder: PathBuf,
-    info: Value,
-    summary: Option<Value>,
-}
-
-impl Results {
-    /// Refuses a folder that holds no results, those of an unfinished sweep, or a newer format.
-    pub fn open(folder: impl AsRef<Path>) -> Result<Self, Problem> {
-        let folder = folder.as_ref().to_owned();
-        let (info, summary) = match report::Cells::is_at(&folder) {
-            true => (report::Cells::open(&folder)?.info, None),
-            false => {
-                let summary = Folder::open(&folder)?.summary().clone();
-                let info = results::read_json(&folder.join(results::RUN))?;
-                (info, Some(summary))
-            }
-        };
-        Ok(Self { folder, info, summary })
-    }
-
-    /// Whether it holds a sweep, not one run.
-    pub fn is_sweep(&self) -> bool {
-        self.summary.is_none()
-    }
-
-    /// The contents of `run.json` or `sweep.json`.
-    pub fn info(&self) -> &Value {
-        &self.info
-    }
-
-    /// The contents of a run's `summary.json`.
-    pub fn summary(&self) -> Option<&Value> {
-        self.summary.as_ref()
-    }
-
-    /// Draws what `offersim plot` does by default, as pairs of a name and an SVG document. Writes
-    /// nothing.
-    pub fn figures(&self) -> Result<Vec<(String, String)>, Problems> {
-        report::svg_figures(&self.folder, &PlotOptions::default())
+            && or_warn(figures::draw_sweep(folder), &mut outcome.problems).is_some()
     }
 }

@@ -7,8 +7,12 @@
 //! Every release keeps what these pages show, but for the implementations of `JsonSchema`, which
 //! serve `offersim schema`.
 
+// The command line and the figures are the only callers of some of the core's functions.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod allocator;
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 mod cluster;
 mod engine;
@@ -19,16 +23,22 @@ mod input;
 mod metrics;
 mod record;
 mod registry;
+#[cfg(feature = "figures")]
 mod report;
 mod resources;
 mod results;
 mod scenario;
 mod simulation;
 mod sweep;
+#[cfg(test)]
+mod testing;
 mod transcript;
 mod workload;
 
-pub use api::{Results, RunOptions, RunOutcome};
+#[cfg(feature = "figures")]
+pub use api::Results;
+pub use api::{RunOptions, RunOutcome};
+#[cfg(feature = "cli")]
 pub use cli::{main, main_with_arguments};
 pub use engine::{Duration, Stream, Time};
 pub use input::{Document, Problem, Problems};

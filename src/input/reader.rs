@@ -34,42 +34,54 @@ struct Reading {
     shared_fields: Cell<Option<&'static [&'static str]>>,
 }
 
+/// Deserialises a value into a place of the caller's. Hiding its type here keeps the search for
+/// faults from being compiled once for each type of settings.
+pub(super) type Attempt<'a> = &'a mut dyn FnMut(Reader<'_>) -> Result<(), Fault>;
+
+/// The value that `read` has an [`Attempt`] make, if `read` says that it met no fault.
+pub(super) fn value_from<T: DeserializeOwned>(read: impl FnOnce(Attempt<'_>) -> bool) -> Option<T> {
+    let mut value = None;
+    let is_sound = read(&mut |reader| {
+        value = Some(T::deserialize(reader)?);
+        Ok(())
+    });
+    value.filter(|_| is_sound)
+}
+
 /// Reads a whole value.
 pub(super) fn read_value<T: DeserializeOwned>(
     node: &Node,
     path: &[String],
     problems: &mut Problems,
 ) -> Option<T> {
-    read(node, path, Reading::default(), problems).0
+    value_from(|attempt| read(node, path, Reading::default(), attempt, problems).0)
 }
 
-/// Reads those keys of a table that the type knows.
-pub(super) fn read_part<T: DeserializeOwned>(
+/// Reads those keys of a table that the type knows, and says whether they are free of faults.
+pub(super) fn read_part(
     node: &Node,
     path: &[String],
+    attempt: Attempt<'_>,
     problems: &mut Problems,
-) -> (Option<T>, Taken) {
-    read(
-        node,
-        path,
-        Reading { shared_table: Some(node.identity()), ..Reading::default() },
-        problems,
-    )
+) -> (bool, Taken) {
+    let reading = Reading { shared_table: Some(node.identity()), ..Reading::default() };
+    read(node, path, reading, attempt, problems)
 }
 
-fn read<T: DeserializeOwned>(
+fn read(
     node: &Node,
     path: &[String],
     mut reading: Reading,
+    attempt: Attempt<'_>,
     problems: &mut Problems,
-) -> (Option<T>, Taken) {
+) -> (bool, Taken) {
     let mut found: Vec<Problem> = Vec::new();
     let (mut refused, mut known) = (Vec::new(), &[][..]);
-    let mut value = None;
+    let mut got_through = false;
     while found.len() + refused.len() < FAULTS_MAX {
-        let fault = match T::deserialize(Reader { node, reading: &reading }) {
-            Ok(read) => {
-                value = Some(read);
+        let fault = match attempt(Reader { node, reading: &reading }) {
+            Ok(()) => {
+                got_through = true;
                 break;
             }
             Err(fault) => fault.within(node),
@@ -93,13 +105,13 @@ fn read<T: DeserializeOwned>(
             break;
         }
     }
-    if value.is_none() && found.is_empty() {
+    if !got_through && found.is_empty() {
         let key = refused.first().map_or("", String::as_str);
         found.push(Fault::new(Kind::UnknownKey(key.into(), known)).within(node).into_problem(path));
     }
-    let value = value.filter(|_| found.is_empty());
+    let is_sound = got_through && found.is_empty();
     problems.extend(found);
-    (value, reading.shared_fields.get().map_or(Taken::AllBut { refused, known }, Taken::Fields))
+    (is_sound, reading.shared_fields.get().map_or(Taken::AllBut { refused, known }, Taken::Fields))
 }
 
 impl Reading {
@@ -120,7 +132,7 @@ impl Reading {
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     node: &'a Node,
     reading: &'a Reading,
 }

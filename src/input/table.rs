@@ -36,6 +36,10 @@ impl<'a> Table<'a> {
     /// Reads the keys that are fields of the struct `T`, and reports all their faults. Other
     /// keys are left for other structs; structs further in refuse keys that they do not know.
     pub fn read<T: DeserializeOwned>(&self, problems: &mut Problems) -> Option<T> {
+        reader::value_from(|attempt| self.read_with(attempt, problems))
+    }
+
+    fn read_with(&self, attempt: reader::Attempt<'_>, problems: &mut Problems) -> bool {
         let empty;
         let node = match self.node {
             Some(node) => node,
@@ -44,7 +48,7 @@ impl<'a> Table<'a> {
                 &empty
             }
         };
-        let (value, taken) = reader::read_part(node, &self.path, problems);
+        let (is_sound, taken) = reader::read_part(node, &self.path, attempt, problems);
         let (known, others) = match taken {
             Taken::Fields(fields) => (fields, Vec::new()),
             Taken::AllBut { refused, known } => (
@@ -54,7 +58,7 @@ impl<'a> Table<'a> {
         };
         self.ask(known.iter().map(|key| Cow::Borrowed(*key)));
         others.into_iter().for_each(|key| self.skip(key));
-        value
+        is_sound
     }
 
     /// Reads the value of one key; nothing if it is absent or faulty.

@@ -107,7 +107,8 @@ fn a_module_uses_only_those_above_it_in_the_architectures_table() {
         table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     let folders = fs::read_dir(project("src"))
         .unwrap()
-        .filter(|entry| entry.as_ref().unwrap().path().is_dir());
+        .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+        .filter(|entry| entry.as_ref().unwrap().file_name() != "api");
     assert_eq!(folders.count(), modules.len());
     for (rank, module) in modules.iter().enumerate() {
         let is_test = |file: &PathBuf| {

@@ -314,7 +314,7 @@ fn a_cancelled_sweep_keeps_its_finished_runs() {
 /// formula. Of 100 intervals that each cover with a chance of 0.95, fewer than 89 or more than 99
 /// do so with a chance of 0.01.
 #[test]
-#[cfg_attr(debug_assertions, ignore = "it simulates five million tasks; run it with --release")]
+#[ignore = "long; run it with --ignored"]
 fn intervals_cover_the_true_mean_wait_95_times_in_100() {
     let scratch = scratch();
     let settings = "--set agents.node.resources=cpus:2 --set frameworks.f.jobs.j.resources=cpus:1 \

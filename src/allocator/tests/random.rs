@@ -404,9 +404,7 @@ impl Pair {
 
 /// Returns how many offers were made, how many held slack, and how many cycles were skipped.
 fn compare(seeds: u64, slack: SlackScheme, step: fn(&mut Pair)) -> [usize; 3] {
-    let more: u64 =
-        std::env::var("OFFERSIM_SEED_FACTOR").map_or(1, |factor| factor.parse().unwrap());
-    (0..seeds * more).fold([0; 3], |[offers, slack_offers, skipped], seed| {
+    (0..crate::testing::seed_count(seeds)).fold([0; 3], |[offers, slack_offers, skipped], seed| {
         println!("seed {seed}");
         let mut pair = Pair::new(seed, slack);
         for _ in 0..250 {

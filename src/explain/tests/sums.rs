@@ -14,7 +14,9 @@ use crate::scenario::Scenario;
 use crate::simulation::tests::random::{Mix, random_scenario};
 use crate::simulation::{RunOptions, Simulation, run};
 
-const SEEDS: u64 = if cfg!(debug_assertions) { 40 } else { 600 };
+fn seeds() -> u64 {
+    crate::testing::seed_count(40)
+}
 const EVERY_TASK: Following = Following { jobs: 0..u64::MAX, task: None };
 
 /// Half of them are cut off while work waits.
@@ -68,7 +70,7 @@ fn splits(waits: &Waits) -> Vec<((JobId, u32), &Split)> {
 #[test]
 fn causes_add_up_to_the_wait_of_every_task_and_probes_change_no_digest() {
     let mut causes = BTreeSet::new();
-    for seed in 0..SEEDS {
+    for seed in 0..seeds() {
         let (scenario, text) = scenario_of(seed);
         let stopwatch = Rc::new(RefCell::new(Stopwatch::default()));
         let options = RunOptions { observer: Some(stopwatch.clone()), ..RunOptions::default() };
@@ -90,7 +92,7 @@ fn causes_add_up_to_the_wait_of_every_task_and_probes_change_no_digest() {
 
 #[test]
 fn skipping_idle_cycles_moves_no_microsecond_to_another_cause() {
-    for seed in 0..SEEDS {
+    for seed in 0..seeds() {
         let (scenario, text) = scenario_of(seed);
         let [skipping, running] = [false, true].map(|runs_idle_cycles| {
             let options = RunOptions { runs_idle_cycles, ..RunOptions::default() };
@@ -111,7 +113,7 @@ fn looking_only_at_what_changed_finds_what_looking_at_every_agent_finds() {
         attempt: 1,
         message: "",
     };
-    for seed in 0..SEEDS {
+    for seed in 0..seeds() {
         let (scenario, text) = scenario_of(seed);
         let thorough = Rc::new(RefCell::new(Waits::new(&scenario, EVERY_TASK)));
         let mut probe = |simulation: &Simulation<'_>, until| {

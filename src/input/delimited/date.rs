@@ -22,7 +22,8 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// How to read a date such as 01/02/2024.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum DateOrder {
     /// The first of February.

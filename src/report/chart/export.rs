@@ -2,16 +2,8 @@
 
 use std::error::Error;
 
-use resvg::{tiny_skia, usvg};
-
 use super::Figure;
-use super::font::{self, Fonts};
-
-/// What journals ask of a raster image.
-const DOTS_PER_INCH: f32 = 300.0;
-
-/// SVG's pixels.
-const PIXELS_PER_INCH: f32 = 96.0;
+use super::font::Fonts;
 
 /// A kind of image file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,71 +37,14 @@ impl std::str::FromStr for Format {
 impl Figure {
     /// The contents of the figure's file, so many points wide.
     pub fn export(&self, format: Format, width: f64) -> Result<Vec<u8>, Box<dyn Error>> {
-        let tree = || {
-            let mut options = usvg::Options::default();
-            options.fontdb_mut().load_font_data(font::bytes().to_vec());
-            usvg::Tree::from_str(&self.svg(width, Fonts::Embedded), &options)
-        };
         match format {
             Format::Svg => Ok(self.svg(width, Fonts::Viewer).into_bytes()),
-            Format::Png => png(&tree()?),
-            Format::Pdf => pdf(&tree()?),
+            #[cfg(feature = "export")]
+            Format::Png => super::convert::png(&self.svg(width, Fonts::Embedded)),
+            #[cfg(feature = "export")]
+            Format::Pdf => super::convert::pdf(&self.svg(width, Fonts::Embedded)),
+            #[cfg(not(feature = "export"))]
+            _ => Err("this build lacks the `export` feature, and so draws only SVG".into()),
         }
-    }
-}
-
-fn png(tree: &usvg::Tree) -> Result<Vec<u8>, Box<dyn Error>> {
-    let scale = DOTS_PER_INCH / PIXELS_PER_INCH;
-    let [width, height] =
-        [tree.size().width(), tree.size().height()].map(|pixels| (pixels * scale).round() as u32);
-    let mut image = tiny_skia::Pixmap::new(width, height).ok_or("the image is too large")?;
-    image.fill(tiny_skia::Color::WHITE);
-    resvg::render(tree, tiny_skia::Transform::from_scale(scale, scale), &mut image.as_mut());
-
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(png::Compression::Default);
-    // With its resolution in the file, a word processor or TeX sets it at the width asked for.
-    let per_metre = (DOTS_PER_INCH / 0.0254).round() as u32;
-    encoder.set_pixel_dims(Some(png::PixelDimensions {
-        xppu: per_metre,
-        yppu: per_metre,
-        unit: png::Unit::Meter,
-    }));
-    let mut opaque = Vec::with_capacity(image.data().len());
-    for pixel in image.data().chunks_exact(4) {
-        opaque.extend_from_slice(&pixel[..3]);
-    }
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&opaque)?;
-    writer.finish()?;
-    Ok(bytes)
-}
-
-fn pdf(tree: &usvg::Tree) -> Result<Vec<u8>, Box<dyn Error>> {
-    let page = svg2pdf::PageOptions { dpi: PIXELS_PER_INCH };
-    let mut bytes = svg2pdf::to_pdf(tree, svg2pdf::ConversionOptions::default(), page)
-        .map_err(|error| error.to_string())?;
-    for opening in ["/XObject <<\n", "/ExtGState <<\n"] {
-        sort_entries(&mut bytes, opening.as_bytes());
-    }
-    Ok(bytes)
-}
-
-/// svg2pdf lists a page's resources in hash order, one a line. Sorting the lines in place makes
-/// the file repeatable and leaves every offset in it right.
-fn sort_entries(pdf: &mut [u8], opening: &[u8]) {
-    let mut from = 0;
-    while let Some(found) = pdf[from..].windows(opening.len()).position(|window| window == opening)
-    {
-        from += found + opening.len();
-        let mut entries: Vec<&[u8]> = pdf[from..]
-            .split_inclusive(|byte| *byte == b'\n')
-            .take_while(|line| line.ends_with(b" R\n"))
-            .collect();
-        entries.sort_unstable();
-        let sorted = entries.concat();
-        pdf[from..from + sorted.len()].copy_from_slice(&sorted);
     }
 }

@@ -2,6 +2,8 @@
 
 mod axis;
 mod canvas;
+#[cfg(feature = "export")]
+mod convert;
 mod export;
 mod font;
 mod layout;

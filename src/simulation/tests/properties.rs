@@ -4,13 +4,15 @@ use super::random::{Mix, random_scenario};
 use super::{Line, Trial};
 use crate::simulation::RunOptions;
 
-const SEEDS: u64 = if cfg!(debug_assertions) { 24 } else { 600 };
+fn seeds() -> u64 {
+    crate::testing::seed_count(24)
+}
 
 /// Conservation and the master's audit are checked by `Trial` itself.
 #[test]
 fn nothing_is_held_twice_or_lost_and_all_work_ends_once_faults_stop() {
     let mut totals = [0.0; 4];
-    for seed in 0..SEEDS {
+    for seed in 0..seeds() {
         let text = random_scenario(seed, Mix::EVERYTHING);
         let trial = Trial::of(&text);
         assert_eq!(trial.value("ended"), "last_job", "{}\n{text}", trial.outcome.warnings);
@@ -35,14 +37,14 @@ fn nothing_is_held_twice_or_lost_and_all_work_ends_once_faults_stop() {
         }
     }
     assert!(
-        totals.iter().all(|&total| total > SEEDS as f64 / 8.0),
+        totals.iter().all(|&total| total > seeds() as f64 / 8.0),
         "the storms are too mild: {totals:?}"
     );
 }
 
 #[test]
 fn repeats_and_skipping_idle_cycles_change_no_byte() {
-    for seed in 0..SEEDS / 2 {
+    for seed in 0..seeds() / 2 {
         let text = random_scenario(seed, Mix::EVERYTHING);
         let [first, again, unskipped] = [false, false, true].map(|runs_idle_cycles| {
             let outcome =
@@ -57,7 +59,7 @@ fn repeats_and_skipping_idle_cycles_change_no_byte() {
 #[test]
 fn tenants_delay_an_owner_by_one_grace_at_most_and_each_eviction_has_its_beneficiary() {
     let mut evictions = 0.0;
-    for seed in 0..SEEDS {
+    for seed in 0..seeds() {
         let slack = Some(["deferred", "strict"][seed as usize % 2]);
         let text = random_scenario(seed, Mix { storms: seed % 3 == 0, tenants: true, slack });
         let trial = Trial::of(&text);
@@ -72,12 +74,12 @@ fn tenants_delay_an_owner_by_one_grace_at_most_and_each_eviction_has_its_benefic
         );
         evictions += count;
     }
-    assert!(evictions > SEEDS as f64 / 50.0, "only {evictions} evictions were tried");
+    assert!(evictions > seeds() as f64 / 50.0, "only {evictions} evictions were tried");
 }
 
 #[test]
 fn without_tenants_neither_slack_scheme_changes_an_offer_or_a_status() {
-    for seed in 0..SEEDS / 3 {
+    for seed in 0..seeds() / 3 {
         let log = |slack| -> Vec<Line> {
             Trial::of(&random_scenario(
                 seed,

@@ -37,7 +37,7 @@ fn check(servers: u32, rate: f64, service: &str, figures: &[(&str, f64, f64)]) {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
+#[ignore = "long; run it with --ignored"]
 fn waits_follow_erlang_c() {
     for (servers, rate, wait, length, p95, tolerance) in [
         (1, 0.005, 100.0, 0.5, 460.5, 0.02),
@@ -57,7 +57,7 @@ fn waits_follow_erlang_c() {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
+#[ignore = "long; run it with --ignored"]
 fn waits_follow_pollaczek_and_khinchine() {
     for (service, wait, length) in [
         ("100", 116.667, 0.8167),

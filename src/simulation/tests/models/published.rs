@@ -29,7 +29,7 @@ fn ramp_up<const N: usize>(left: &str, kind: &str, job: &str, paths: [&str; N]) 
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
+#[ignore = "long; run it with --ignored"]
 fn ramp_up_and_completion_follow_the_formulas() {
     // Tasks of a constant 100 s, caught at random phases, have a uniform time left.
     for (left, ramp, elastic, rigid, utilisation) in [
@@ -69,7 +69,7 @@ fn omega(batch: bool, service: Option<f64>) -> Trial {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
+#[ignore = "long; run it with --ignored"]
 fn busyness_and_waits_follow_omegas_arithmetic() {
     let cases = [
         (0.1, 0.0076, 0.0679, 0.0336),
