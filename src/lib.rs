@@ -14,12 +14,12 @@ mod allocator;
 mod api;
 #[cfg(feature = "cli")]
 mod cli;
-mod cluster;
 mod engine;
 mod explain;
 mod frameworks;
 mod import;
 mod input;
+mod master;
 mod metrics;
 mod record;
 mod registry;
@@ -51,11 +51,11 @@ pub use sweep::{Shard, Sweep, SweepOptions, SweepOutcome, SweepProgress};
 /// What a framework model of your own is written against.
 pub mod framework {
     pub use crate::allocator::{AgentInfo, Attributes};
-    pub use crate::cluster::{
-        Executor, Offer, Operation, Reason, Task, TaskState, TaskStatus, Unavailability, WorkId,
-    };
     pub use crate::frameworks::{
         Context, Counter, Framework, Job, JobBook, NoSettings, Placement, Plan, Retry, Stop,
+    };
+    pub use crate::master::{
+        Executor, Offer, Operation, Reason, Task, TaskState, TaskStatus, Unavailability, WorkId,
     };
     pub use crate::record::{AgentId, JobId, JobOutcome, OfferId, RoleId, TaskId, TaskOutcome};
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::cluster::Sink;
 use crate::engine::Time;
 use crate::input::Problem;
+use crate::master::Sink;
 use crate::record::{Catalog, Observer, Record};
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;

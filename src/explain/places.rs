@@ -6,9 +6,9 @@ use super::cause::{Blame, Reason};
 use super::gang::Gang;
 use super::scene::{AgentView, Scene};
 use crate::allocator::{Obstacle, Probe};
-use crate::cluster::Cluster;
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
+use crate::master::Cluster;
 use crate::record::{AgentId, FrameworkId, JobId, KindId, RoleId};
 use crate::resources::{Quantities, Resources, Revocable, Scalar};
 

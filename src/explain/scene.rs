@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::allocator::Probe;
-use crate::cluster::Cluster;
 use crate::engine::Time;
+use crate::master::Cluster;
 use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, Record};
 use crate::resources::{Quantities, Resources};
 use crate::scenario::Scenario;

@@ -3,7 +3,7 @@
 use super::footprint::Site;
 use super::{Context, Job};
 use crate::allocator::Demand;
-use crate::cluster::Call;
+use crate::master::Call;
 use crate::record::AgentId;
 use crate::resources::{Resources, Revocable};
 

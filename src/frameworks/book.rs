@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, VecDeque};
 use super::jobs::Jobs;
 use super::queue::{Queue, Turn};
 use super::{Job, Placement};
-use crate::cluster::WorkId;
 use crate::engine::Time;
+use crate::master::WorkId;
 use crate::record::JobId;
 
 /// A framework's jobs. It changes through the [`Context`](super::Context) and as statuses come.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::settings::OnMaintenance;
 use super::{FrameworkSettings, Habits, JobBook, Retry, Stop};
 use crate::allocator::AgentInfo;
-use crate::cluster::{Alarm, Call, Cluster, Executor, Offer, Unavailability, WorkId};
 use crate::engine::{Duration, Stream, Time};
+use crate::master::{Alarm, Call, Cluster, Executor, Offer, Unavailability, WorkId};
 use crate::record::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId, TaskOutcome};
 use crate::resources::Resources;
 

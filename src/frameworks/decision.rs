@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Timer;
 use super::{Context, Counter, Framework, FrameworkSettings, Job};
-use crate::cluster::Offer;
 use crate::engine::{Duration, Time};
+use crate::master::Offer;
 use crate::record::{JobId, JobOutcome, OfferId};
 
 /// Stands between the master's offers and the model.

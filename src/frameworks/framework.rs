@@ -1,8 +1,8 @@
 //! The trait that every framework model implements.
 
 use super::Context;
-use crate::cluster::{Offer, TaskStatus, WorkId};
 use crate::engine::Duration;
+use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, Combine, JobId, OfferId, TaskOutcome};
 
 /// How a framework answers offers. Only [`Framework::offers`] is required.

@@ -1,8 +1,8 @@
 //! Tasks that run inside something that their framework launched, unseen by the master.
 
 use super::{Context, Retry, Stop};
-use crate::cluster::{Task, WorkId};
 use crate::engine::Duration;
+use crate::master::{Task, WorkId};
 use crate::record::{AgentId, JobId, TaskOutcome};
 use crate::resources::Resources;
 

@@ -5,8 +5,8 @@ use smallvec::{SmallVec, smallvec};
 use super::constraints::Spread;
 use super::settings::OnMaintenance;
 use super::{Context, Job};
-use crate::cluster::{Call, Executor, Offer, Operation, Task, WorkId};
 use crate::engine::Duration;
+use crate::master::{Call, Executor, Offer, Operation, Task, WorkId};
 use crate::record::{AgentId, JobId, OfferId, RoleId, TaskId};
 use crate::resources::{Resources, Revocable, Scalar};
 

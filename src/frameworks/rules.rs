@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::Footprint;
 use super::constraints::Constraint;
-use crate::cluster::Task;
 use crate::engine::{Distribution, Duration, Stream};
 use crate::input::{Fraction, Positive};
+use crate::master::Task;
 use crate::record::KindId;
 use crate::resources::{Quantities, Revocable, Scalar};
 

@@ -6,8 +6,8 @@ use super::job::{Tracked, lay_out};
 use super::rules::Recovery;
 use super::settings::Order;
 use super::{Context, Job, Placement, Retry, Stop, Submission};
-use crate::cluster::{Call, TaskState, TaskStatus, WorkId};
 use crate::engine::{Duration, Stream};
+use crate::master::{Call, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, Record, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::cluster::Outage;
 use crate::engine::{Duration, Time};
+use crate::master::Outage;
 use crate::resources::{Limits, Quantities, Resources};
 
 macro_rules! action_names {

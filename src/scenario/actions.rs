@@ -11,9 +11,9 @@ use super::load::Loader;
 use super::resource_names::names_in;
 use super::roles::RoleSettings;
 use super::selector::Selector;
-use crate::cluster::Operation;
 use crate::engine::Duration;
 use crate::input::Table;
+use crate::master::Operation;
 use crate::record::{AgentId, FrameworkId, KindId, RoleId};
 use crate::resources::{Limits, Quantities, Reservation, Resources, Scalar};
 

@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::load::Loader;
 use crate::allocator::{AgentInfo, Attributes};
-use crate::cluster::HostSettings;
 use crate::engine::Time;
 use crate::input::{Fraction, Table};
+use crate::master::HostSettings;
 use crate::record::{AgentEntry, AgentId};
 use crate::resources::{Reservation, Resources, Scalar};
 

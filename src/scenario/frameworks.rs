@@ -7,9 +7,9 @@ use super::load::Loader;
 use super::resource_names::names_in;
 use super::roles::escape_for_role;
 use crate::allocator::{Capabilities, FrameworkInfo};
-use crate::cluster::Subscription;
 use crate::frameworks::{Findings, FrameworkSettings, Habits, Prepared};
 use crate::input::Table;
+use crate::master::Subscription;
 use crate::record::{FrameworkEntry, FrameworkId};
 use crate::resources::{Revocable, validate_role};
 

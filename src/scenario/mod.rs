@@ -40,8 +40,8 @@ pub use settings::{FORMAT, OutputSettings, RunSettings};
 pub use sweep_settings::SweepSettings;
 
 use crate::allocator::AllocatorSettings;
-use crate::cluster::{Latency, MasterSettings};
 use crate::input::{Document, Problems};
+use crate::master::{Latency, MasterSettings};
 use crate::metrics::MetricsSettings;
 use crate::record::Catalog;
 use crate::registry::Registry;

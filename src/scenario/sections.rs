@@ -14,9 +14,9 @@ use super::settings::WindowSettings;
 use super::submission::SubmissionSettings;
 use super::{OutputSettings, RunSettings, SweepSettings};
 use crate::allocator::AllocatorSettings;
-use crate::cluster::{HostSettings, Latency, MasterSettings};
 use crate::frameworks::{FrameworkSettings, JobRules};
 use crate::input::OneOrMany;
+use crate::master::{HostSettings, Latency, MasterSettings};
 use crate::registry::Registry;
 use crate::workload::{FileSettings, JobSettings, MachineSettings, TraceSettings};
 

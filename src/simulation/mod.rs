@@ -13,10 +13,10 @@ pub mod tests;
 pub use ending::Ended;
 pub use run::{Outcome, Progress, RunOptions, cancelled, run};
 
-use crate::cluster::{Alarm, Cluster};
 use crate::engine::Time;
 use crate::frameworks::{Outbox, Scheduler};
 use crate::input::Problem;
+use crate::master::{Alarm, Cluster};
 use crate::record::FrameworkId;
 use crate::scenario::Scenario;
 use arrivals::Arrivals;

@@ -1,8 +1,8 @@
 //! Failures drawn at random, and outages that overlap.
 
 use super::{Cue, Simulation};
-use crate::cluster::Outage;
 use crate::engine::{Duration, Stream, Time};
+use crate::master::Outage;
 use crate::record::AgentId;
 use crate::scenario::{Scenario, Victims};
 

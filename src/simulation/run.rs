@@ -6,9 +6,9 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{Ended, Simulation, stuck};
-use crate::cluster::Sink;
 use crate::engine::Time;
 use crate::input::{Problem, Problems};
+use crate::master::Sink;
 use crate::metrics::{Digest, Metrics, Tables};
 use crate::record::{Observer, Record};
 use crate::scenario::{Expectation, Scenario, Supply};

@@ -1,9 +1,9 @@
 //! Playing a scenario's `[[events]]`.
 
 use super::{Cue, Simulation};
-use crate::cluster::{Call, OperatorCall, Request, Unavailability};
 use crate::engine::{Duration, Stream};
 use crate::input::Problem;
+use crate::master::{Call, OperatorCall, Request, Unavailability};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::scenario::{Action, AgentAction, FrameworkAction};
 

@@ -3,10 +3,10 @@
 use super::arrivals::Arrivals;
 use super::outages::Outages;
 use super::{Cue, Simulation};
-use crate::cluster::{Cluster, ClusterSetup, Sink};
 use crate::engine::Time;
 use crate::frameworks::{Outbox, Scheduler};
 use crate::input::Problem;
+use crate::master::{Cluster, ClusterSetup, Sink};
 use crate::record::AgentId;
 use crate::scenario::{RolePlan, Scenario};
 

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::{Ended, Simulation};
 use crate::allocator::Capabilities;
-use crate::cluster::WorkId;
 use crate::engine::Time;
 use crate::frameworks::Job;
 use crate::input::Problem;
+use crate::master::WorkId;
 use crate::record::AgentId;
 use crate::resources::{Quantities, Resources, Revocable, Scalar};
 

@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use super::pool::Pool;
 use super::support::{Megabytes, refuse_keys};
-use crate::cluster::{Executor, Offer, Operation, Task, TaskStatus, WorkId};
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{Context, Findings, Framework, Habits, JobRules, Plan, Site};
+use crate::master::{Executor, Offer, Operation, Task, TaskStatus, WorkId};
 use crate::record::{JobOutcome, OfferId, TaskId};
 use crate::resources::{Resources, Revocable, Scalar};
 

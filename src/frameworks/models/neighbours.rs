@@ -1,8 +1,8 @@
 //! `idle` and `hoarder`: the bad neighbours, which decline every offer or never answer.
 
-use crate::cluster::Offer;
 use crate::frameworks::model::{Builtin, NoSettings};
 use crate::frameworks::{Context, Findings, Framework, JobRules};
+use crate::master::Offer;
 
 /// Declines every offer or, if it `HOARDS`, answers none.
 pub struct Neighbour<const HOARDS: bool>;

@@ -1,8 +1,8 @@
 //! `one-per-offer`: launches one task on each offer, however large the offer is.
 
-use crate::cluster::Offer;
 use crate::frameworks::model::{Builtin, NoSettings};
 use crate::frameworks::{Context, Framework, Plan};
+use crate::master::Offer;
 
 pub struct OnePerOffer;
 

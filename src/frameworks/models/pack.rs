@@ -1,8 +1,8 @@
 //! `pack`: fills each offer with as many pending tasks as fit.
 
-use crate::cluster::Offer;
 use crate::frameworks::model::{Builtin, NoSettings};
 use crate::frameworks::{Context, Framework, Plan};
+use crate::master::Offer;
 
 pub struct Pack;
 

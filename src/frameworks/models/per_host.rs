@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::support::{agents_named, refuse_keys};
-use crate::cluster::{Offer, Operation, TaskStatus};
 use crate::frameworks::model::{Builtin, NoSettings};
 use crate::frameworks::{Context, Findings, Framework, Plan, Site};
+use crate::master::{Offer, Operation, TaskStatus};
 use crate::record::{AgentId, TaskId};
 use crate::resources::Resources;
 

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::support::Meter;
-use crate::cluster::Offer;
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Plan};
+use crate::master::Offer;
 use crate::record::OfferId;
 
 #[derive(Default)]

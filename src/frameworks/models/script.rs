@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::allocator::Capabilities;
-use crate::cluster::{Executor, Offer, Operation, Task};
 use crate::engine::Time;
 use crate::frameworks::model::{Builtin, Findings, NoSettings};
 use crate::frameworks::{Context, Counter, Framework, Habits, Plan};
+use crate::master::{Executor, Offer, Operation, Task};
 use crate::record::OfferId;
 use crate::resources::{Quantities, Reservation, Resources};
 

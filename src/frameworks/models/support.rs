@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::cluster::{TaskState, TaskStatus};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Findings, Site};
 use crate::input::parse_size;
+use crate::master::{TaskState, TaskStatus};
 use crate::record::AgentId;
 use crate::resources::{Resources, Scalar};
 

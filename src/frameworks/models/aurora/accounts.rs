@@ -10,9 +10,9 @@ use super::need::{Need, Supply};
 use super::settings::{AuroraJobSettings, Tier};
 use super::updates::forerunner;
 use super::vetoes::Shape;
-use crate::cluster::WorkId;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job};
+use crate::master::WorkId;
 use crate::record::{AgentId, JobId, JobOutcome, TaskId};
 use crate::resources::Quantities;
 

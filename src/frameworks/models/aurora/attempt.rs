@@ -4,9 +4,9 @@ use super::Aurora;
 use super::groups::{Group, GroupKey};
 use super::hosts::Reservation;
 use super::vetoes::{Judge, Shape, Veto};
-use crate::cluster::{Executor, Operation, WorkId};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Plan};
+use crate::master::{Executor, Operation, WorkId};
 use crate::record::AgentId;
 
 /// What a walk over the held offers found.

@@ -7,9 +7,9 @@ use super::holding::jitter;
 use super::slots::Slot;
 use super::vetoes::Shape;
 use super::{Aurora, Timer};
-use crate::cluster::WorkId;
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
+use crate::master::WorkId;
 use crate::record::JobId;
 
 /// A job and one of its stages.

@@ -7,9 +7,9 @@ use super::need::Amounts;
 use super::settings::{HostMode, OfferOrder};
 use super::shelf::Rank;
 use super::{Aurora, Timer};
-use crate::cluster::Offer;
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
+use crate::master::Offer;
 use crate::record::AgentId;
 use crate::resources::Resources;
 

@@ -10,9 +10,9 @@ use super::groups::GroupKey;
 use super::need::Amounts;
 use super::settings::HostMode;
 use super::shelf::Rank;
-use crate::cluster::{Offer, WorkId};
 use crate::engine::Time;
 use crate::frameworks::Context;
+use crate::master::{Offer, WorkId};
 use crate::record::{AgentId, JobId, TaskId};
 use crate::resources::Resources;
 

@@ -4,9 +4,9 @@ use super::hosts::{Placed, State};
 use super::need::Amounts;
 use super::settings::AuroraJobSettings;
 use super::{Aurora, Timer};
-use crate::cluster::{Reason, TaskState, TaskStatus, WorkId};
 use crate::engine::Duration;
 use crate::frameworks::{Context, Retry, Stop};
+use crate::master::{Reason, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, TaskId, TaskOutcome};
 use crate::resources::Resources;
 

@@ -26,12 +26,12 @@ use self::hosts::Hosts;
 use self::settings::{AuroraJobSettings, AuroraSettings, HostMode};
 use self::shelf::Shelf;
 use crate::allocator::Capabilities;
-use crate::cluster::{Offer, TaskStatus, WorkId};
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{
     Context, Counter, Findings, Framework, Habits, JobRules, Retry, Site, Stop,
 };
+use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, OfferId, TaskId};
 use crate::resources::Resources;
 

@@ -3,9 +3,9 @@
 use super::Aurora;
 use super::groups::GroupKey;
 use super::settings::AuroraJobSettings;
-use crate::cluster::WorkId;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Placement};
+use crate::master::WorkId;
 use crate::record::{AgentId, TaskId};
 
 /// The latest earlier job of the kind that a job `updates`.

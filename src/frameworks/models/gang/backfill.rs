@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Gang;
 use super::offers::{first_job, later_jobs, launch, may_cover};
-use crate::cluster::WorkId;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Plan};
+use crate::master::WorkId;
 use crate::record::AgentId;
 use crate::resources::{Quantities, Resources};
 

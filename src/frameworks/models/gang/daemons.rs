@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::offers::first_job;
 use super::{Alarm, Gang, is_fatal_loss};
-use crate::cluster::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
 use crate::frameworks::models::support::{Alarms, Meter, kill_stray};
 use crate::frameworks::{Context, Job, Plan, Retry};
+use crate::master::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
 use crate::resources::Resources;
 

@@ -11,11 +11,11 @@ use serde::Deserialize;
 
 use super::pool::Pool;
 use super::support::{Alarms, CONTAINER_KEYS, refuse_keys};
-use crate::cluster::{Offer, TaskStatus, WorkId};
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::rules::Recovery;
 use crate::frameworks::{Context, Counter, Findings, Framework, Habits, JobRules, Retry, Stop};
+use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{JobId, OfferId, TaskOutcome};
 use daemons::Daemons;
 

@@ -1,8 +1,8 @@
 //! Gangs that hoard offers, and launch when those cover a whole job.
 
 use super::{Backfill, Gang, is_fatal_loss};
-use crate::cluster::{Offer, WorkId};
 use crate::frameworks::{Context, Job, Plan, Retry, Stop};
+use crate::master::{Offer, WorkId};
 use crate::record::{JobId, JobOutcome, TaskOutcome};
 use crate::resources::Scalar;
 

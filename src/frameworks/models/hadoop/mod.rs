@@ -5,10 +5,10 @@ mod settings;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::support::{Alarms, agents_named};
-use crate::cluster::{Offer, Task, TaskState, TaskStatus, WorkId};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Job, Plan, Retry, Stop};
 use crate::input::Fraction;
+use crate::master::{Offer, Task, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
 use settings::{JobSettings, Settings};
 

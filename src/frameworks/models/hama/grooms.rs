@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Hama, settings_of};
-use crate::cluster::{Operation, Reason, TaskStatus, WorkId};
 use crate::frameworks::models::support::overhead_on;
 use crate::frameworks::{Context, Plan, Retry};
+use crate::master::{Operation, Reason, TaskStatus, WorkId};
 use crate::record::{AgentId, JobOutcome, RoleId, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
 

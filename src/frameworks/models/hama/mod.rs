@@ -7,8 +7,8 @@ mod supersteps;
 use std::collections::BTreeMap;
 
 use super::support::{Alarms, agents_named, kill_stray};
-use crate::cluster::{Offer, TaskState, TaskStatus, WorkId};
 use crate::frameworks::{Context, Counter, Framework, Plan};
+use crate::master::{Offer, TaskState, TaskStatus, WorkId};
 use crate::record::{JobId, TaskId, TaskOutcome};
 use crate::resources::Resources;
 use grooms::Groom;

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::settings::OnLoss;
 use super::{Alarm, Hama, settings_of};
-use crate::cluster::WorkId;
 use crate::engine::Duration;
 use crate::frameworks::models::support::Alarms;
 use crate::frameworks::{Context, Job, Retry};
 use crate::input::Fraction;
+use crate::master::WorkId;
 use crate::record::{AgentId, JobId, JobOutcome, TaskOutcome};
 
 const AT_ONCE: Retry = Retry::After(Duration::ZERO);

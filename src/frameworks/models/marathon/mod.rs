@@ -6,9 +6,9 @@ mod settings;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::support::Alarms;
-use crate::cluster::{Offer, TaskState, TaskStatus, WorkId};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
+use crate::master::{Offer, TaskState, TaskStatus, WorkId};
 use crate::record::{JobId, JobOutcome, TaskId, TaskOutcome};
 use residents::Residents;
 use settings::{JobSettings, Settings};

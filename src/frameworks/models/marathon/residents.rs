@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Alarm, Marathon, settings_of};
-use crate::cluster::{Operation, WorkId};
 use crate::frameworks::{Context, Plan};
+use crate::master::{Operation, WorkId};
 use crate::record::{AgentId, JobId};
 use crate::resources::{Entry, Reservation, Resources, Revocable};
 

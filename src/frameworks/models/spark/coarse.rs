@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::settings::{JobSettings, Settings};
 use super::sizing::Pattern;
 use super::{Failures, is_application_over, is_failure, sweep};
-use crate::cluster::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
 use crate::engine::Time;
 use crate::frameworks::models::support::{Alarms, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
+use crate::master::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, RoleId, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::settings::Settings;
 use super::{Failures, executor_base, is_application_over, is_failure, sweep};
-use crate::cluster::{Executor, Offer, Operation, TaskStatus};
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
+use crate::master::{Executor, Offer, Operation, TaskStatus};
 use crate::record::{AgentId, JobId, RoleId, TaskId, TaskOutcome};
 use crate::resources::Revocable;
 

@@ -9,9 +9,9 @@ mod sizing;
 use std::collections::BTreeMap;
 
 use super::support::overhead_on;
-use crate::cluster::{Offer, TaskStatus, WorkId};
 use crate::engine::Duration;
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
+use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, TaskOutcome};
 use crate::resources::{Resources, Scalar};
 use coarse::Coarse;

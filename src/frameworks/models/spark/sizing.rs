@@ -2,8 +2,8 @@
 
 use super::executor_base;
 use super::settings::{Mode, Settings};
-use crate::cluster::WorkId;
 use crate::frameworks::{Context, Job, Plan, Site};
+use crate::master::WorkId;
 use crate::record::{JobId, RoleId};
 use crate::resources::{Resources, Revocable, Scalar};
 
