@@ -33,6 +33,7 @@ mod sweep;
 #[cfg(test)]
 mod testing;
 mod transcript;
+mod work;
 mod workload;
 
 #[cfg(feature = "figures")]

@@ -58,7 +58,7 @@ fn next_grant(context: &Context<'_>) -> Option<Resources> {
     let book = context.jobs();
     let shapes = if context.profile.habits.keeps_order { 1 } else { MOST_SHAPES };
     let candidates = || {
-        book.queue.heads().filter_map(|(turn, shape)| {
+        book.heads().filter_map(|(turn, shape)| {
             Some(Candidate { job: book.job(turn.job)?, request: &shape.request })
         })
     };
@@ -79,7 +79,7 @@ impl Candidate<'_> {
         let (allocator, framework) = (context.cluster.allocator(), context.profile.id);
         let mut beside_executor = None;
         for agent in context.agents() {
-            let Some(room) = allocator.vacancy(framework, self.job.role, agent) else {
+            let Some(room) = allocator.vacancy(framework, self.job.role(), agent) else {
                 continue;
             };
             if !fits(self.request, &room) || !self.job.allows(context.agent(agent)) {
@@ -100,7 +100,7 @@ impl Candidate<'_> {
 
     fn fit_some_day(&self, context: &Context<'_>) -> Option<Resources> {
         let (allocator, framework) = (context.cluster.allocator(), context.profile.id);
-        let role = context.role_name(self.job.role);
+        let role = context.role_name(self.job.role());
         let suits = |agent: &AgentId| {
             fits(self.request, context.agent_total(*agent))
                 && self.job.unmet_constraints(context.agent(*agent)).all(|(_, passing)| passing)
@@ -125,7 +125,7 @@ impl Candidate<'_> {
     ) -> Option<Resources> {
         let (total, tasks) = (context.agent_total(agent), self.job.pending_count());
         let site = Site { agent: context.agent(agent), total, room, tasks, is_in_use };
-        (self.job.kind.footprint)(self.request, site).filter(|grant| fits(grant, room))
+        (context.profile.footprint)(self.request, site).filter(|grant| fits(grant, room))
     }
 }
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::settings::OnMaintenance;
-use super::{FrameworkSettings, Habits, JobBook, Retry, Stop};
+use super::{Footprint, FrameworkSettings, Habits, JobBook};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Stream, Time};
 use crate::master::{Alarm, Call, Cluster, Executor, Offer, Unavailability, WorkId};
-use crate::record::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId, TaskOutcome};
+use crate::record::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
 use crate::resources::Resources;
+use crate::work::Activity;
 
 const MOST_WARNINGS: usize = 20;
 
@@ -29,6 +30,7 @@ pub struct Profile {
     pub name: String,
     pub settings: Arc<FrameworkSettings>,
     pub habits: Habits,
+    pub footprint: Footprint,
 }
 
 /// What callbacks leave for the simulation. All frameworks share one.
@@ -42,23 +44,6 @@ pub struct Outbox {
     pub failure: Option<String>,
     /// The models' warnings, each with its remedy.
     pub warnings: Vec<(String, String)>,
-    task_count: u64,
-    job_count: u64,
-}
-
-/// What tells a finished run and a stuck one from one that goes on.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Activity {
-    /// Unended jobs that can end by themselves.
-    pub finite_jobs: u64,
-    /// Tasks that are queued and not running.
-    pub waiting_tasks: u64,
-    pub most_waiting_tasks: u64,
-    /// The last progress, or the latest instant at which some is expected.
-    pub expected_until: Time,
-    pub restarts_since_progress: u64,
-    /// The longest of the models' timers that outlasted all expected progress when it was set.
-    pub longest_timer: Duration,
 }
 
 /// The kinds of a scheduler's alarms.
@@ -77,14 +62,8 @@ impl Timer {
 }
 
 impl Outbox {
-    pub(super) fn next_task(&mut self) -> TaskId {
-        self.task_count += 1;
-        TaskId(self.task_count - 1)
-    }
-
-    pub(super) fn next_job(&mut self) -> JobId {
-        self.job_count += 1;
-        JobId(self.job_count - 1)
+    pub(super) fn set_timer(&mut self, at: Time, owner: FrameworkId, timer: Timer, token: u64) {
+        self.alarms.push((at, Alarm { kind: timer as u8, owner: owner.0, token }));
     }
 }
 
@@ -201,18 +180,6 @@ impl Context<'_> {
         self.outbox.calls.push(Call::Kill(task));
     }
 
-    /// Kills a job's launched task for good.
-    pub fn give_up(&mut self, work: WorkId) {
-        let tracked =
-            self.book.jobs.get_mut(work.job).and_then(|job| job.tasks.get_mut(&work.index));
-        if let Some(tracked) = tracked
-            && let Some(task) = tracked.placement.and_then(|placement| placement.task)
-        {
-            tracked.kill_is_wanted = true;
-            self.kill(task);
-        }
-    }
-
     /// Tells a launched task that its work is done, so that it ends as finished.
     pub fn finish(&mut self, task: TaskId) {
         self.outbox.calls.push(Call::Finish(task));
@@ -272,42 +239,20 @@ impl Context<'_> {
         })
     }
 
-    /// Declares a placed task lost without word from the master, and kills it in case it runs.
-    /// `judge` does the part of [`Framework::retry`](super::Framework::retry).
-    pub fn write_off(&mut self, work: WorkId, judge: impl FnOnce(&mut Self, &Stop) -> Retry) {
-        let Some(placement) = self.book.placement(work) else {
-            return;
-        };
-        self.outbox.calls.extend(placement.task.map(Call::Kill));
-        let stop = Stop {
-            work,
-            outcome: TaskOutcome::Lost,
-            ran: placement.running_since.map(|since| self.now() - since),
-            wanted: false,
-        };
-        let retry = judge(self, &stop);
-        self.close_attempt(&stop, retry);
-    }
-
     /// Has [`Framework::timer`](super::Framework::timer) called with this token after this long.
     pub fn set_timer(&mut self, after: Duration, token: u64) {
-        let activity = &mut self.outbox.activity;
-        if self.cluster.now() + after > activity.expected_until {
-            activity.longest_timer = activity.longest_timer.max(after);
-        }
+        self.outbox.activity.note_timer(self.cluster.now(), after);
         self.set_own_timer(after, Timer::Model, token);
     }
 
     pub(super) fn set_own_timer(&mut self, after: Duration, timer: Timer, token: u64) {
-        let alarm = Alarm { kind: timer as u8, owner: self.profile.id.0, token };
-        self.outbox.alarms.push((self.now() + after, alarm));
+        self.outbox.set_timer(self.cluster.now() + after, self.profile.id, timer, token);
     }
 
     /// Says that work will move on within this time, so that a run without a `duration` is not
     /// called stuck meanwhile. Needed only where that takes an hour or more and several timers.
     pub fn expect_progress(&mut self, within: Duration) {
-        let expected = &mut self.outbox.activity.expected_until;
-        *expected = (*expected).max(self.cluster.now() + within);
+        self.outbox.activity.expect_progress_at(self.cluster.now() + within);
     }
 
     /// Tells the user of a surprise, and of its remedy, when the run ends. Repeats are dropped,

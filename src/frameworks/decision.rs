@@ -64,7 +64,7 @@ impl Decider {
     }
 
     pub fn work_queued(&mut self, context: &Context<'_>, job: JobId) {
-        let has_own_time = |job: &Job| job.kind.rules.job_decision_time.is_some();
+        let has_own_time = |job: &Job| job.rules().job_decision_time.is_some();
         let needs_decision = decides_by_job(&context.profile.settings)
             || context.jobs().job(job).is_some_and(has_own_time);
         if needs_decision && !self.attempts.contains_key(&job) {
@@ -73,7 +73,7 @@ impl Decider {
     }
 
     fn join_line(&mut self, context: &Context<'_>, job: JobId, attempts: u32) {
-        if let Some(rank) = context.jobs().job(job).map(|job| job.rank) {
+        if let Some(rank) = context.jobs().job(job).map(|job| job.rank()) {
             self.joined += 1;
             self.line.insert((rank, self.joined, job));
             self.attempts.insert(job, attempts);
@@ -93,12 +93,12 @@ impl Decider {
                 self.attempts.remove(&id);
                 continue;
             };
-            if job.tasks.is_empty() && job.finished_count() == 0 && self.attempts[&id] == 0 {
+            if !job.has_begun() && self.attempts[&id] == 0 {
                 self.jobs += 1;
                 self.waited += context.now() - job.submitted();
             }
             let settings = &context.profile.settings;
-            let own_time = job.kind.rules.job_decision_time;
+            let own_time = job.rules().job_decision_time;
             let time = own_time.unwrap_or(settings.job_decision_time)
                 + settings.task_decision_time.times(job.pending_count().into());
             self.decisions += 1;
@@ -119,9 +119,9 @@ impl Decider {
         };
         self.busy += context.now() - since;
         let offers: Vec<_> = std::mem::take(&mut self.in_hand).into_values().collect();
-        context.book.focus = Some(job);
+        context.book.set_focus(Some(job));
         model.offers(context, &offers);
-        context.book.focus = None;
+        context.book.set_focus(None);
 
         let attempts = self.attempts.remove(&job).unwrap_or(0) + 1;
         // The offers went back with filters, which must not hold up a job that has had no turn.

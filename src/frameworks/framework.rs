@@ -1,9 +1,8 @@
 //! The trait that every framework model implements.
 
-use super::Context;
-use crate::engine::Duration;
+use super::{Context, Retry, Stop};
 use crate::master::{Offer, TaskStatus, WorkId};
-use crate::record::{AgentId, Combine, JobId, OfferId, TaskOutcome};
+use crate::record::{AgentId, Combine, JobId, OfferId};
 
 /// How a framework answers offers. Only [`Framework::offers`] is required.
 ///
@@ -73,30 +72,6 @@ pub trait Framework {
     fn counters(&self, context: &Context<'_>) -> Vec<Counter> {
         Vec::new()
     }
-}
-
-/// The end of one attempt of a job's task.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Stop {
-    /// The task.
-    pub work: WorkId,
-    /// How the attempt ended.
-    pub outcome: TaskOutcome,
-    /// How long it ran; `None` if it never started.
-    pub ran: Option<Duration>,
-    /// Whether the framework itself asked for the end, other than by preempting.
-    pub wanted: bool,
-}
-
-/// What becomes of a task whose attempt has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Retry {
-    /// It is over.
-    Never,
-    /// It becomes pending again after this long.
-    After(Duration),
 }
 
 /// A named figure of a model.

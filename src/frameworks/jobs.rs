@@ -1,42 +1,151 @@
-//! A framework's jobs, by id and by age.
+//! What a framework can do to its jobs, and to tasks that run inside something it launched earlier.
 
-use std::collections::BTreeSet;
+use super::context::Timer;
+use super::{Context, JobBook, Outbox, Retry, Stop};
+use crate::allocator::AgentInfo;
+use crate::engine::{Duration, Time};
+use crate::master::{Call, Cluster, Sink, Task, WorkId};
+use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, TaskId, TaskOutcome};
+use crate::resources::Resources;
+use crate::work::{Activity, BookTimer, Driver};
 
-use rustc_hash::FxHashMap;
-
-use super::Job;
-use crate::record::JobId;
-
-/// A task's life takes a dozen lookups of its job, which a tree alone would make slow.
-#[derive(Default)]
-pub struct Jobs {
-    by_id: FxHashMap<JobId, Box<Job>>,
-    ids: BTreeSet<JobId>,
+/// Turns what a framework's book asks for into calls to the master and timers.
+pub(super) struct BookDriver<'a> {
+    framework: FrameworkId,
+    cluster: &'a Cluster,
+    outbox: &'a mut Outbox,
 }
 
-impl Jobs {
-    pub fn insert(&mut self, job: Job) {
-        self.ids.insert(job.id);
-        self.by_id.insert(job.id, Box::new(job));
-    }
-
-    pub fn remove(&mut self, id: JobId) -> Option<Box<Job>> {
-        self.ids.remove(&id);
-        self.by_id.remove(&id)
+impl Driver for BookDriver<'_> {
+    #[inline]
+    fn now(&self) -> Time {
+        self.cluster.now()
     }
 
     #[inline]
-    pub fn get(&self, id: JobId) -> Option<&Job> {
-        self.by_id.get(&id).map(Box::as_ref)
+    fn sink(&self) -> &Sink {
+        self.cluster.sink()
     }
 
     #[inline]
-    pub fn get_mut(&mut self, id: JobId) -> Option<&mut Job> {
-        self.by_id.get_mut(&id).map(Box::as_mut)
+    fn agent_info(&self, agent: AgentId) -> &AgentInfo {
+        self.cluster.agent_info(agent)
     }
 
-    /// Oldest first.
-    pub fn iter(&self) -> impl Iterator<Item = &Job> {
-        self.ids.iter().filter_map(|id| self.get(*id))
+    #[inline]
+    fn activity(&mut self) -> &mut Activity {
+        &mut self.outbox.activity
+    }
+
+    fn set_timer(&mut self, after: Duration, timer: BookTimer) {
+        let (timer, token) = match timer {
+            BookTimer::Retry => (Timer::Retry, 0),
+            BookTimer::Cancel(job) => (Timer::Cancel, job.number()),
+        };
+        self.outbox.set_timer(self.cluster.now() + after, self.framework, timer, token);
+    }
+
+    fn kill(&mut self, launch: TaskId) {
+        self.outbox.calls.push(Call::Kill(launch));
+    }
+
+    fn job_ended(&mut self, kind: KindId) {
+        self.outbox.ended_jobs.push((self.framework, kind));
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub(super) fn with_book<T>(
+        &mut self,
+        change: impl FnOnce(&mut JobBook, &mut BookDriver<'_>) -> T,
+    ) -> T {
+        let (framework, cluster) = (self.profile.id, self.cluster);
+        change(self.book, &mut BookDriver { framework, cluster, outbox: self.outbox })
+    }
+
+    /// Ends a job now: its placed tasks are killed, and its waiting ones dropped.
+    pub fn end_job(&mut self, id: JobId, outcome: JobOutcome) {
+        self.with_book(|book, driver| book.end_job(driver, id, outcome));
+    }
+
+    /// What the job's `on_preempt`, `on_lost` and `retries` say of an attempt's end.
+    pub fn usual_retry(&self, stop: &Stop) -> Retry {
+        self.book.usual_retry(stop)
+    }
+
+    /// Kills a job's launched task for good.
+    pub fn give_up(&mut self, work: WorkId) {
+        self.with_book(|book, driver| book.give_up(driver, work));
+    }
+
+    /// Declares a placed task lost without word from the master, and kills it in case it runs.
+    /// `judge` does the part of [`Framework::retry`](super::Framework::retry).
+    pub fn write_off(&mut self, work: WorkId, judge: impl FnOnce(&mut Self, &Stop) -> Retry) {
+        let Some(placement) = self.book.placement(work) else {
+            return;
+        };
+        self.outbox.calls.extend(placement.task.map(Call::Kill));
+        let stop = Stop::at(self.now(), work, placement, TaskOutcome::Lost);
+        let retry = judge(self, &stop);
+        self.close_attempt(&stop, retry);
+    }
+
+    pub(super) fn close_attempt(&mut self, stop: &Stop, retry: Retry) {
+        self.with_book(|book, driver| book.close_attempt(driver, stop, retry));
+    }
+
+    /// A [`Context::bare_task`] that starts up and shuts down as the tasks of this job do.
+    pub fn worker_for(&mut self, job: JobId, resources: Resources) -> Task {
+        let task = self.bare_task(resources);
+        match self.book.job(job) {
+            Some(job) => job.rules().equip_worker(task, self.random),
+            None => task,
+        }
+    }
+
+    /// Takes a pending task out of the queue and keeps it for an agent, where its job's
+    /// constraints count it. It goes on waiting until [`Context::begin`] or
+    /// [`Context::task_for`] names that agent. False if it was not pending.
+    pub fn assign(&mut self, work: WorkId, agent: AgentId) -> bool {
+        self.with_book(|book, driver| book.assign(driver, work, agent))
+    }
+
+    /// Makes a task that was only assigned pending again.
+    pub fn unassign(&mut self, work: WorkId) {
+        self.with_book(|book, driver| book.unassign(driver, work));
+    }
+
+    /// Starts a pending or assigned task inside something that the framework has already
+    /// launched. It runs until [`Context::end`]. False if it was neither.
+    pub fn begin(&mut self, work: WorkId, agent: AgentId) -> bool {
+        let request = self.book.job(work.job).map(|job| job.request(work).clone());
+        request.is_some_and(|request| {
+            self.with_book(|book, driver| book.start_without_launch(driver, work, agent, &request))
+        })
+    }
+
+    /// After how long a task that has just begun is due to finish or to fail, by its job's
+    /// `duration`, `failure_probability` and `time_to_failure`. `None` if it runs for ever.
+    pub fn fate(&self, work: WorkId) -> Option<(Duration, TaskOutcome)> {
+        self.book.job(work.job)?.fate(work)
+    }
+
+    /// Takes a checkpoint of a running task: a later attempt goes on from here.
+    pub fn save_progress(&mut self, work: WorkId) {
+        self.with_book(|book, driver| book.save_progress(driver, work));
+    }
+
+    /// Ends a task that was assigned or begun. Without `retry`, the job's own rules decide.
+    /// Gives what became of it.
+    pub fn end(&mut self, work: WorkId, outcome: TaskOutcome, retry: Option<Retry>) -> Retry {
+        let placement = self.book.placement(work);
+        let Some(placement) = placement.filter(|placement| placement.task.is_none()) else {
+            return Retry::Never;
+        };
+        let stop = Stop::at(self.now(), work, placement, outcome);
+        let retry = retry.unwrap_or_else(|| self.usual_retry(&stop));
+        self.close_attempt(&stop, retry);
+        retry
     }
 }

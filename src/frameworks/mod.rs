@@ -1,33 +1,25 @@
-//! The framework trait, the shared job book and the built-in models.
+//! The framework trait, and the built-in models that answer offers.
 
 mod appetite;
-mod book;
-mod constraints;
 mod context;
 mod decision;
 mod footprint;
 mod framework;
-mod hosting;
-mod job;
 mod jobs;
 mod model;
 mod models;
 mod plan;
-mod queue;
-mod rules;
 mod scheduler;
 mod settings;
-mod transitions;
 
-pub use book::JobBook;
-pub use constraints::Test;
 pub use context::{Context, Outbox};
 pub use footprint::{Footprint, Site, with_executor};
-pub use framework::{Counter, Framework, Retry, Stop};
-pub use job::{Job, Placement};
+pub use framework::{Counter, Framework};
 pub use model::{Findings, Model, NoSettings, Prepared};
 pub use models::builtin_models;
 pub use plan::Plan;
-pub use rules::{JobKind, JobRules};
-pub use scheduler::{Scheduler, Submission};
+pub use scheduler::Scheduler;
 pub use settings::{FrameworkSettings, Habits, OnMaintenance};
+
+// A model finds all that it is written against in this module.
+pub use crate::work::{Job, JobBook, JobKind, JobRules, Placement, Retry, Stop, Submission, Test};

@@ -2,13 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::constraints::Spread;
 use super::settings::OnMaintenance;
 use super::{Context, Job};
 use crate::engine::Duration;
 use crate::master::{Call, Executor, Offer, Operation, Task, WorkId};
 use crate::record::{AgentId, JobId, OfferId, RoleId, TaskId};
 use crate::resources::{Resources, Revocable, Scalar};
+use crate::work::Spread;
 
 /// Operations on offers of one agent and role, to be sent with [`Context::submit`].
 #[derive(Debug)]
@@ -99,16 +99,16 @@ impl Context<'_> {
     /// The first pending task, in the framework's `order`, that fits what the plan has left.
     #[inline]
     pub fn next_fit(&self, plan: &Plan) -> Option<WorkId> {
-        if self.book.focus.is_some() {
+        if self.book.focus().is_some() {
             return self.book.next_tasks().find(|&work| self.fit(plan, work).is_some());
         }
-        let heads = self.book.queue.heads();
+        let heads = self.book.heads();
         heads
             .filter(|(_, shape)| {
                 shape.role == plan.role
                     && plan.remaining.find(&shape.request, shape.revocable).is_some()
             })
-            .filter_map(|(&turn, _)| self.book.next_task(turn))
+            .filter_map(|(&key, _)| self.book.next_task(key))
             .find(|&work| self.fit(plan, work).is_some())
     }
 
@@ -116,7 +116,7 @@ impl Context<'_> {
     /// size let it run there.
     pub fn fit(&self, plan: &Plan, work: WorkId) -> Option<Resources> {
         let job = self.book.job(work.job)?;
-        self.fit_with_executor(plan, job, work, &job.spreads).map(|(resources, _)| resources)
+        self.fit_with_executor(plan, job, work, job.spreads()).map(|(resources, _)| resources)
     }
 
     /// If all pending tasks of a job fit these plans together: each task with the index of its
@@ -132,7 +132,7 @@ impl Context<'_> {
         };
         // Most jobs need only the first few plans, so each is copied when it is first tried.
         let mut drafts = Vec::with_capacity(plans.len().min(job.pending_count() as usize));
-        let (mut spreads, mut last) = (job.spreads.clone(), 0);
+        let (mut spreads, mut last) = (job.spreads().to_vec(), 0);
         let mut places = Vec::with_capacity(job.pending_count() as usize);
         for work in job.pending() {
             let asks_for_nothing = job.request(work).is_empty();
@@ -148,9 +148,7 @@ impl Context<'_> {
             let draft = &mut drafts[index];
             draft.deduct(&resources);
             self.deduct_executor(draft, executor.as_ref());
-            for (constraint, spread) in job.kind.rules.constraints.iter().zip(&mut spreads) {
-                constraint.count_in(self.agent(draft.agent), spread);
-            }
+            job.rules().count_in(self.agent(draft.agent), &mut spreads);
             places.push((work, index));
             last = index;
         }
@@ -166,14 +164,14 @@ impl Context<'_> {
     ) -> Option<(Resources, Option<Executor>)> {
         let settings = &self.profile.settings;
         let minds_maintenance = settings.on_maintenance != OnMaintenance::Ignore;
-        if job.role != plan.role
+        if job.role() != plan.role
             || !job.allows_with(self.agent(plan.agent), spreads)
             || (minds_maintenance
                 && self.meets_maintenance(plan.agent, self.now(), job.run_time(work)))
         {
             return None;
         }
-        let resources = plan.remaining.find(job.request(work), job.revocable)?;
+        let resources = plan.remaining.find(job.request(work), job.revocable())?;
         let Some(wanted) = &settings.executor else {
             return Some((resources, None));
         };
@@ -219,14 +217,14 @@ impl Context<'_> {
         change: impl FnOnce(Task) -> Task,
     ) -> Option<TaskId> {
         let job = self.book.job(work.job)?;
-        let (resources, executor) = self.fit_with_executor(plan, job, work, &job.spreads)?;
+        let (resources, executor) = self.fit_with_executor(plan, job, work, job.spreads())?;
         let task = self.task_for(work, plan.agent, resources)?;
         if executor
             .as_ref()
             .is_some_and(|executor| self.executor(plan.agent, executor.id()).is_some())
             && task.resources().validate().is_ok()
         {
-            self.note_reliance_on_executor(work);
+            self.book.note_reliance_on_executor(work);
         }
         let task = change(executor.into_iter().fold(task, Task::executor));
         let id = task.id();
@@ -237,17 +235,13 @@ impl Context<'_> {
     /// Takes a pending or assigned task, to run on exactly these resources, with no check
     /// that it fits. The result must be launched on that agent with [`Context::add`].
     pub fn task_for(&mut self, work: WorkId, agent: AgentId, resources: Resources) -> Option<Task> {
-        let id = self.outbox.next_task();
-        let attempt = self.claim(work, agent, Some(id))?;
-        let job = self.book.job(work.job)?;
-        let task = Task::new(id, Some(work), resources).runs_for(job.run_time(work));
-        Some(job.kind.rules.equip(task, || job.draws(work, attempt)))
+        self.with_book(|book, driver| book.launch(driver, work, agent, resources))
     }
 
     /// A task that belongs to no job, such as a long-lived worker. It runs until it is killed or
     /// told to finish.
     pub fn bare_task(&mut self, resources: Resources) -> Task {
-        Task::new(self.outbox.next_task(), None, resources)
+        Task::new(self.outbox.activity.next_launch_id(), None, resources)
     }
 
     /// Adds any operation to the plan. Only the master checks it.

@@ -3,25 +3,16 @@
 use std::sync::Arc;
 
 use super::appetite::Appetite;
-use super::book::News;
 use super::context::{Profile, Timer};
 use super::decision::Decider;
 use super::settings::OnMaintenance;
-use super::{Context, Framework, FrameworkSettings, Habits, JobBook, JobKind, Outbox};
+use super::{Context, Footprint, Framework, FrameworkSettings, Habits, JobBook, Outbox};
 use crate::allocator::Demand;
 use crate::engine::Stream;
 use crate::master::{Alarm, Call, Cluster, Message, Task};
-use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Record, RoleId};
+use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Record};
 use crate::resources::Resources;
-use crate::workload;
-
-/// A job as it comes to its framework.
-pub struct Submission {
-    pub kind: Arc<JobKind>,
-    pub role: RoleId,
-    pub spec: workload::Job,
-    pub draw_key: u64,
-}
+use crate::work::{BookSettings, BookTimer, News, Submission};
 
 pub struct Scheduler {
     model: Box<dyn Framework>,
@@ -57,10 +48,15 @@ impl Scheduler {
         model: Box<dyn Framework>,
         settings: Arc<FrameworkSettings>,
         habits: Habits,
+        footprint: Footprint,
         seed: u64,
     ) -> Self {
-        let mut book = JobBook::default();
-        book.queue.minds_durations = settings.on_maintenance != OnMaintenance::Ignore;
+        let book = JobBook::new(BookSettings {
+            framework: id,
+            order: settings.order,
+            revocable: settings.revocable,
+            fit_depends_on_duration: settings.on_maintenance != OnMaintenance::Ignore,
+        });
         Self {
             model,
             book,
@@ -68,7 +64,7 @@ impl Scheduler {
             decider: Decider::default(),
             suppressed: habits.suppress,
             appetite: Appetite::default(),
-            profile: Profile { id, name: name.into(), settings, habits },
+            profile: Profile { id, name: name.into(), settings, habits, footprint },
         }
     }
 
@@ -85,7 +81,7 @@ impl Scheduler {
         if let Some(demand) = &self.appetite.demand {
             return demand.clone();
         }
-        let task = self.book.queue.heads().next().map(|(_, shape)| shape.request.clone());
+        let task = self.book.heads().next().map(|(_, shape)| shape.request.clone());
         Demand { task: task.unwrap_or_default(), count: self.book.pending_count() }
     }
 
@@ -118,7 +114,7 @@ impl Scheduler {
         let result = action(&mut parts);
         let Parts { model, decider, appetite, context } = &mut parts;
         let mut has_new_work = false;
-        while let Some(news) = context.book.news.pop_front() {
+        while let Some(news) = context.book.take_news() {
             match news {
                 News::Submitted(job) => model.job_submitted(context, job),
                 News::Queued(job) if context.jobs().job(job).is_none() => {}
@@ -147,7 +143,9 @@ impl Scheduler {
     }
 
     pub fn submit(&mut self, cluster: &Cluster, outbox: &mut Outbox, submission: Submission) {
-        self.act(cluster, outbox, |parts| parts.context.enter(submission));
+        self.act(cluster, outbox, |Parts { context, .. }| {
+            context.with_book(|book, driver| book.submit(driver, submission))
+        });
     }
 
     /// Submits a job whose first tasks already stand on these agents, and gives their launches.
@@ -159,7 +157,7 @@ impl Scheduler {
         places: &[(AgentId, Resources)],
     ) -> Vec<(AgentId, Task)> {
         self.act(cluster, outbox, |Parts { context, .. }| {
-            let job = context.enter(submission);
+            let job = context.with_book(|book, driver| book.submit(driver, submission));
             let pending: Vec<_> = context
                 .jobs()
                 .job(job)
@@ -178,7 +176,7 @@ impl Scheduler {
     pub fn cancel_jobs(&mut self, cluster: &Cluster, outbox: &mut Outbox, kind: Option<KindId>) {
         self.act(cluster, outbox, |Parts { context, .. }| {
             let chosen =
-                context.jobs().iter().filter(|job| kind.is_none_or(|kind| kind == job.kind.id));
+                context.jobs().iter().filter(|job| kind.is_none_or(|kind| kind == job.kind_id()));
             for job in chosen.map(|job| job.id()).collect::<Vec<_>>() {
                 context.end_job(job, JobOutcome::Cancelled);
             }
@@ -194,7 +192,9 @@ impl Scheduler {
                 decider.receive(*model, context, cluster.batch(batch))
             }
             Message::Status(status) => {
-                if let Some(stop) = context.take_status(status) {
+                if let Some(stop) =
+                    context.with_book(|book, driver| book.take_status(driver, status))
+                {
                     let retry = model.retry(context, &stop);
                     context.close_attempt(&stop, retry);
                 }
@@ -217,8 +217,12 @@ impl Scheduler {
         self.act(cluster, outbox, |Parts { model, decider, context, .. }| {
             match Timer::ALL[usize::from(alarm.kind)] {
                 Timer::Model => model.timer(context, alarm.token),
-                Timer::Retry => context.release_delayed(),
-                Timer::Cancel => context.end_job(JobId(alarm.token), JobOutcome::Cancelled),
+                Timer::Retry => {
+                    context.with_book(|book, driver| book.fire(driver, BookTimer::Retry))
+                }
+                Timer::Cancel => context.with_book(|book, driver| {
+                    book.fire(driver, BookTimer::Cancel(JobId(alarm.token)))
+                }),
                 Timer::OffersRipe => decider.ripen(*model, context, alarm.token),
                 Timer::Decided => decider.finish_decision(*model, context),
             }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::allocator::{Capabilities, OfferConstraints};
 use crate::engine::{Duration, Time};
 use crate::resources::{Quantities, Resources, Revocable};
+use crate::work::Order;
 
 /// The keys of `[frameworks.NAME]` that all kinds share.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -61,18 +62,6 @@ impl FrameworkSettings {
     pub fn answers_at_once(&self) -> bool {
         (self.decision_time + self.job_decision_time + self.task_decision_time).is_zero()
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    /// First come, first served.
-    #[default]
-    Fifo,
-    /// By the job's estimate if its trace has one, else by its time alone.
-    Shortest,
-    /// Highest `priority` first.
-    Priority,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

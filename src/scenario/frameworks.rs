@@ -7,7 +7,7 @@ use super::load::Loader;
 use super::resource_names::names_in;
 use super::roles::escape_for_role;
 use crate::allocator::{Capabilities, FrameworkInfo};
-use crate::frameworks::{Findings, FrameworkSettings, Habits, Prepared};
+use crate::frameworks::{Findings, Footprint, FrameworkSettings, Habits, Prepared, with_executor};
 use crate::input::Table;
 use crate::master::Subscription;
 use crate::record::{FrameworkEntry, FrameworkId};
@@ -21,6 +21,7 @@ pub struct FrameworkPlan {
     pub model: Arc<Prepared>,
     pub settings: Arc<FrameworkSettings>,
     pub habits: Habits,
+    pub footprint: Footprint,
     pub subscription: Subscription,
 }
 
@@ -219,7 +220,9 @@ impl Loader<'_> {
         let subscription =
             Subscription { info, principal, checkpoint: habits.checkpoint, failover_timeout };
         let id = FrameworkId::from_index(self.frameworks.len());
+        let executor = settings.executor.as_ref().map(|executor| executor.resources.clone());
         self.frameworks.push(FrameworkPlan {
+            footprint: with_executor(model.footprint.clone(), executor),
             model,
             settings: settings.clone(),
             habits,

@@ -8,7 +8,7 @@ use super::load::Loader;
 use super::resource_names::names_in;
 use super::submission::SubmissionSettings;
 use crate::allocator::Capabilities;
-use crate::frameworks::{Findings, JobKind, JobRules, with_executor};
+use crate::frameworks::{Findings, JobKind, JobRules};
 use crate::input::Table;
 use crate::record::{AgentId, FrameworkId, KindEntry, KindId, RoleId};
 use crate::resources::{Resources, Revocable, Scalar};
@@ -124,10 +124,8 @@ impl Loader<'_> {
         if table.has("volume") {
             self.warn_of_policy(table, "volume", "an app with a `volume` never starts");
         }
-        let executor = group.settings.executor.as_ref().map(|executor| executor.resources.clone());
-        let footprint = with_executor(model.footprint.clone(), executor);
         let model_settings = model_settings?;
-        Some(Arc::new(JobKind { id, name: name.into(), rules, model_settings, footprint }))
+        Some(Arc::new(JobKind { id, name: name.into(), rules, model_settings }))
     }
 
     pub fn role_of_job(

@@ -34,8 +34,8 @@ impl Simulation<'_> {
         let (end, reason) = if run.duration.is_some() && !run.drain {
             (duration, Ended::Duration)
         } else if !self.arrivals.are_due()
-            && activity.finite_jobs == 0
-            && activity.waiting_tasks == 0
+            && activity.finite_jobs() == 0
+            && activity.waiting_tasks() == 0
         {
             // With no job to wait for, it is the events that the scenario is about.
             let events = if self.arrivals.has_had_finite_job {
@@ -60,15 +60,15 @@ impl Simulation<'_> {
 
     pub(super) fn is_restarting_in_vain(&self) -> bool {
         let activity = &self.outbox.activity;
-        activity.restarts_since_progress
-            > MOST_RESTARTS + 100 * (activity.waiting_tasks + self.cluster.task_count() as u64)
+        activity.restarts_since_progress()
+            > MOST_RESTARTS + 100 * (activity.waiting_tasks() + self.cluster.task_count() as u64)
     }
 
     /// The last progress, or the latest instant at which some is due.
     pub(super) fn expected_until(&self) -> Time {
         self.outbox
             .activity
-            .expected_until
+            .expected_until()
             .max(self.cluster.busy_until())
             .max(self.arrivals.due_until)
             .max(self.scripted_until)
@@ -103,7 +103,7 @@ impl Simulation<'_> {
         let events = scenario.events.iter().map(|event| &event.settings);
         let endless = events.filter(|event| event.times.is_none() && event.until.is_none());
         let period = endless.filter_map(|event| event.every).max().unwrap_or_default();
-        turns + filtered + period + self.outbox.activity.longest_timer + self.longest_timeout()
+        turns + filtered + period + self.outbox.activity.longest_timer() + self.longest_timeout()
     }
 
     /// How long the master keeps what a disconnected framework or a failed agent holds. It still

@@ -176,8 +176,8 @@ impl Simulation<'_> {
     fn catch_loop(&self) -> Result<(), Problem> {
         let live = self.cluster.task_count() as u64;
         let explained = 10
-            * (live + self.outbox.activity.waiting_tasks)
-                .max(self.outbox.activity.most_waiting_tasks);
+            * (live + self.outbox.activity.waiting_tasks())
+                .max(self.outbox.activity.most_waiting_tasks());
         if self.cluster.cycles_this_instant() <= MOST_CYCLES_AN_INSTANT + 2 * live
             && self.callbacks_this_instant <= MOST_CALLBACKS_AN_INSTANT + explained
         {

@@ -27,6 +27,7 @@ impl<'a> Simulation<'a> {
                 (plan.model.make)(),
                 plan.settings.clone(),
                 plan.habits,
+                plan.footprint.clone(),
                 seed,
             )
         };

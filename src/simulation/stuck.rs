@@ -31,7 +31,7 @@ impl Simulation<'_> {
         let quiet = (end - Time::ZERO).scaled(0.5).min(self.base_patience());
         let since = self.expected_until().max(self.outages.repaired_by);
         let is_idle =
-            self.outbox.activity.finite_jobs > 0 && !quiet.is_zero() && since + quiet <= end;
+            self.outbox.activity.finite_jobs() > 0 && !quiet.is_zero() && since + quiet <= end;
         if ended != Ended::Stuck && !is_idle {
             return Vec::new();
         }

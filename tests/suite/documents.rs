@@ -133,9 +133,9 @@ fn a_module_uses_only_those_above_it_in_the_architectures_table() {
                     !line.contains("use crate::{"),
                     "{file:?}: name each module in its own `use`"
                 );
-                let below = modules[rank + 1..]
-                    .iter()
-                    .find(|below| line.contains(&format!("crate::{below}")));
+                let below = modules[rank + 1..].iter().find(|below| {
+                    ["::", ";"].iter().any(|end| line.contains(&format!("crate::{below}{end}")))
+                });
                 assert_eq!(below, None, "{file:?}: {line}");
             }
         }

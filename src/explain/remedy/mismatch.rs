@@ -48,7 +48,10 @@ impl Case<'_> {
         let job = self.job()?;
         let needed = |agent: &AgentPlan| -> Option<Resources> {
             let site = Site::empty(&agent.info, &agent.total);
-            (job.footprint)(&self.shape.request, site)
+            (self.scenario.frameworks[self.shape.framework.index()].footprint)(
+                &self.shape.request,
+                site,
+            )
         };
         let agents = || self.scenario.agents.iter();
         let fits = |agent: &AgentPlan| {

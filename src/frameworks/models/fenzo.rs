@@ -8,13 +8,13 @@ use serde::Deserialize;
 use super::pool::Pool;
 use super::support::Alarms;
 use crate::engine::{Duration, Time};
-use crate::frameworks::constraints::{Constraint, Spread};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{Context, Counter, Findings, Framework, Job, Plan};
 use crate::input::{Fraction, OneOrMany};
 use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, OfferId, TaskId};
 use crate::resources::Quantities;
+use crate::work::{Constraint, Spread};
 
 const MOMENT: Duration = Duration::from_micros(1);
 

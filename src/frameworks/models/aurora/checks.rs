@@ -1,10 +1,10 @@
 //! What is wrong or surprising in Aurora's keys, found when the scenario is read.
 
 use super::settings::{AuroraJobSettings, AuroraSettings, Tier};
-use crate::frameworks::constraints::Test;
 use crate::frameworks::{Findings, JobRules};
 use crate::input::{Problems, split_path};
 use crate::resources::Revocable;
+use crate::work::Test;
 
 const LATER_KEYS: [&str; 13] = [
     "max_tasks_per_schedule_attempt",

@@ -13,10 +13,10 @@ use super::pool::Pool;
 use super::support::{Alarms, CONTAINER_KEYS, refuse_keys};
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
-use crate::frameworks::rules::Recovery;
 use crate::frameworks::{Context, Counter, Findings, Framework, Habits, JobRules, Retry, Stop};
 use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{JobId, OfferId, TaskOutcome};
+use crate::work::Recovery;
 use daemons::Daemons;
 
 /// Timeouts in a row for which a run without a `duration` waits before it is called stuck.

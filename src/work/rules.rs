@@ -6,8 +6,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Footprint;
-use super::constraints::Constraint;
+use super::{Constraint, Spread};
+use crate::allocator::AgentInfo;
 use crate::engine::{Distribution, Duration, Stream};
 use crate::input::{Fraction, Positive};
 use crate::master::Task;
@@ -98,10 +98,24 @@ pub struct JobKind {
     pub rules: JobRules,
     /// The model's own keys of that table.
     pub model_settings: Arc<dyn Any + Send + Sync>,
-    pub footprint: Footprint,
 }
 
 impl JobRules {
+    /// Counts one more task on this agent, in a spread for each constraint.
+    #[inline]
+    pub fn count_in(&self, agent: &AgentInfo, spreads: &mut [Spread]) {
+        for (constraint, spread) in self.constraints.iter().zip(spreads) {
+            constraint.count_in(agent, spread);
+        }
+    }
+
+    #[inline]
+    pub fn count_out(&self, agent: &AgentInfo, spreads: &mut [Spread]) {
+        for (constraint, spread) in self.constraints.iter().zip(spreads) {
+            constraint.count_out(agent, spread);
+        }
+    }
+
     /// The part of this much running time that survives a stop.
     pub fn kept(&self, recovery: Recovery, progress: Duration) -> Duration {
         match (recovery, self.checkpoint.filter(|interval| !interval.is_zero())) {
@@ -151,7 +165,7 @@ impl JobRules {
         startup.fold(self.package(task), Task::startup)
     }
 
-    /// Gives an attempt its fate and its habits. `draws` is made only if something is random.
+    /// Gives an attempt its fate, its start-up and its usage. `draws` is made only if something is random.
     pub fn equip(&self, mut task: Task, draws: impl FnOnce() -> Stream) -> Task {
         task = self.package(task);
         if let Some(factor) = self.memory_limit {

@@ -8,14 +8,15 @@ use super::Job;
 use crate::record::{JobId, RoleId};
 use crate::resources::{Resources, Revocable};
 
+/// A stage, ordered as its framework serves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct StageKey {
     rank: i64,
     pub job: JobId,
     pub stage: u32,
 }
 
-/// Stages of one shape fit the same offers, so only the first of each needs trying.
+/// Stages of one shape fit the same places, so only the first of each needs trying.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub request: Resources,
@@ -27,20 +28,23 @@ pub struct Shape {
 
 #[derive(Default)]
 pub struct Queue {
-    all: BTreeSet<Turn>,
-    by_shape: FxHashMap<Shape, BTreeSet<Turn>>,
-    heads: BTreeMap<Turn, Shape>,
-    /// Whether a task's duration decides where it may go.
-    pub minds_durations: bool,
+    all: BTreeSet<StageKey>,
+    by_shape: FxHashMap<Shape, BTreeSet<StageKey>>,
+    heads: BTreeMap<StageKey, Shape>,
+    fit_depends_on_duration: bool,
 }
 
 impl Queue {
-    fn describe(&self, job: &Job, stage: usize) -> (Turn, Shape) {
-        let turn = Turn { rank: job.rank, job: job.id, stage: stage as u32 };
-        let alone =
-            (self.minds_durations || !job.spreads.is_empty()).then_some((job.id, turn.stage));
+    pub fn new(fit_depends_on_duration: bool) -> Self {
+        Self { fit_depends_on_duration, ..Self::default() }
+    }
+
+    fn describe(&self, job: &Job, stage: usize) -> (StageKey, Shape) {
+        let key = StageKey { rank: job.rank, job: job.id, stage: stage as u32 };
+        let alone = (self.fit_depends_on_duration || !job.spreads.is_empty())
+            .then_some((job.id, key.stage));
         (
-            turn,
+            key,
             Shape {
                 request: job.stages[stage].spec.resources.clone(),
                 role: job.role,
@@ -51,25 +55,25 @@ impl Queue {
     }
 
     pub fn insert(&mut self, job: &Job, stage: usize) {
-        let (turn, shape) = self.describe(job, stage);
-        self.all.insert(turn);
+        let (key, shape) = self.describe(job, stage);
+        self.all.insert(key);
         let alike = self.by_shape.entry(shape.clone()).or_default();
         let head = alike.first().copied();
-        alike.insert(turn);
-        if head.is_none_or(|head| turn < head) {
+        alike.insert(key);
+        if head.is_none_or(|head| key < head) {
             head.and_then(|head| self.heads.remove(&head));
-            self.heads.insert(turn, shape);
+            self.heads.insert(key, shape);
         }
     }
 
     pub fn remove(&mut self, job: &Job, stage: usize) {
-        let (turn, shape) = self.describe(job, stage);
-        self.all.remove(&turn);
+        let (key, shape) = self.describe(job, stage);
+        self.all.remove(&key);
         let Some(alike) = self.by_shape.get_mut(&shape) else {
             return;
         };
-        alike.remove(&turn);
-        if self.heads.remove(&turn).is_some() {
+        alike.remove(&key);
+        if self.heads.remove(&key).is_some() {
             match alike.first() {
                 Some(&next) => drop(self.heads.insert(next, shape)),
                 None => drop(self.by_shape.remove(&shape)),
@@ -81,11 +85,11 @@ impl Queue {
         self.all.is_empty()
     }
 
-    pub fn turns(&self) -> impl Iterator<Item = Turn> {
+    pub fn keys(&self) -> impl Iterator<Item = StageKey> {
         self.all.iter().copied()
     }
 
-    pub fn heads(&self) -> impl Iterator<Item = (&Turn, &Shape)> {
+    pub fn heads(&self) -> impl Iterator<Item = (&StageKey, &Shape)> {
         self.heads.iter()
     }
 }

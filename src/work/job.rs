@@ -1,21 +1,19 @@
 //! A job in the book, and where each of its tasks stands.
 
 use std::any::Any;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::JobKind;
-use super::constraints::Spread;
+use super::stage::Stage;
+use super::{JobKind, JobRules, Spread};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::master::WorkId;
-use crate::record::{AgentId, JobId, RoleId, TaskId};
+use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
-use crate::workload::{self, Durations};
 
 /// A job that was submitted and has not ended.
 pub struct Job {
@@ -33,41 +31,27 @@ pub struct Job {
     /// Keys the draws of its attempts, so that they do not depend on the order of launches.
     pub(super) draw_key: u64,
     pub(super) stages: SmallVec<[Stage; 1]>,
-    /// The tasks that have been placed at least once and are not over.
-    pub(super) tasks: IndexMap<u32, Tracked, FxBuildHasher>,
+    pub(super) tasks: IndexMap<u32, TaskEntry, FxBuildHasher>,
     /// Tasks that were queued and are not over.
     pub(super) live: u32,
     /// One for each of its constraints.
     pub(super) spreads: Vec<Spread>,
 }
 
-pub struct Stage {
-    pub spec: workload::Stage,
-    /// The number of its first task within the job.
-    pub first: u32,
-    pub is_queued: bool,
-    /// Tasks from this number on were never placed.
-    pub untouched: u32,
-    /// The pending ones below that.
-    pub returned: BTreeSet<u32>,
-    pub unfinished: u32,
-}
-
+/// What the book keeps of a task that has been placed at least once and is not over.
 #[derive(Default)]
-pub struct Tracked {
-    pub placement: Option<Placement>,
-    /// Whether it sits out a pause before it is pending again.
-    pub is_delayed: bool,
-    pub kill_is_wanted: bool,
+pub struct TaskEntry {
+    pub(super) placement: Option<Placement>,
+    pub(super) kill_is_wanted: bool,
     /// Whether its launch leaves no room for its executor, which may exit before the master has it.
-    pub relies_on_executor: bool,
+    pub(super) relies_on_executor: bool,
     /// The running time that earlier attempts saved.
-    pub progress: Duration,
+    pub(super) progress: Duration,
     /// The running time up to the last checkpoint that the model took.
-    pub saved: Duration,
-    pub attempts: u32,
-    pub failures: u32,
-    pub retries: u32,
+    pub(super) saved: Duration,
+    pub(super) attempts: u32,
+    pub(super) failures: u32,
+    pub(super) retries: u32,
 }
 
 /// Where a task has been put.
@@ -86,78 +70,6 @@ impl Placement {
     pub(super) fn is_only_assigned(&self) -> bool {
         self.task.is_none() && self.running_since.is_none()
     }
-}
-
-impl Stage {
-    fn end(&self) -> u32 {
-        self.first + self.spec.tasks
-    }
-
-    pub fn pending(&self) -> impl Iterator<Item = u32> {
-        self.returned.iter().copied().chain(self.untouched..self.end()).filter(|_| self.is_queued)
-    }
-
-    pub fn pending_count(&self) -> u32 {
-        if self.is_queued { self.returned.len() as u32 + self.end() - self.untouched } else { 0 }
-    }
-
-    pub fn is_pending(&self, index: u32) -> bool {
-        self.is_queued
-            && ((self.untouched..self.end()).contains(&index) || self.returned.contains(&index))
-    }
-
-    pub fn take(&mut self, index: u32) {
-        if index >= self.untouched {
-            self.returned.extend(self.untouched..index);
-            self.untouched = index + 1;
-        } else {
-            self.returned.remove(&index);
-        }
-    }
-
-    /// The sum and the greatest of its tasks' durations; `None` if they never end.
-    pub fn total_and_longest(&self) -> Option<(Duration, Duration)> {
-        match &self.spec.durations {
-            Durations::Forever => None,
-            Durations::Same(each) => Some((each.times(self.spec.tasks.into()), *each)),
-            Durations::Each(all) => {
-                Some(all.iter().fold(
-                    Default::default(),
-                    |(total, longest): (Duration, Duration), &each| {
-                        (total + each, longest.max(each))
-                    },
-                ))
-            }
-        }
-    }
-}
-
-/// Numbers the tasks of a job's stages, and finds the length of its longest chain.
-pub fn lay_out(
-    specs: impl IntoIterator<Item = workload::Stage>,
-) -> (SmallVec<[Stage; 1]>, Option<Duration>) {
-    let mut stages = SmallVec::<[Stage; 1]>::new();
-    let mut ends = SmallVec::<[Option<Duration>; 1]>::new();
-    for spec in specs {
-        let first = stages.last().map_or(0, Stage::end);
-        let start = spec
-            .after
-            .iter()
-            .try_fold(Duration::ZERO, |start, &earlier| Some(start.max(ends[earlier as usize]?)));
-        let stage = Stage {
-            first,
-            is_queued: false,
-            untouched: first,
-            returned: BTreeSet::new(),
-            unfinished: spec.tasks,
-            spec,
-        };
-        ends.push(
-            start.zip(stage.total_and_longest()).map(|(start, (_, longest))| start + longest),
-        );
-        stages.push(stage);
-    }
-    (stages, ends.iter().try_fold(Duration::ZERO, |latest, end| Some(latest.max((*end)?))))
 }
 
 impl Job {
@@ -224,18 +136,13 @@ impl Job {
 
     /// Its tasks that could be placed now, by number.
     pub fn pending(&self) -> impl Iterator<Item = WorkId> {
-        self.stages
-            .iter()
-            .filter(|stage| stage.is_queued)
-            .flat_map(Stage::pending)
-            .map(|index| self.work(index))
+        self.stages.iter().flat_map(Stage::pending).map(|index| self.work(index))
     }
 
     /// The first pending task of each stage that has any, and how many that stage has.
     pub fn pending_by_stage(&self) -> impl Iterator<Item = (WorkId, u32)> {
         self.stages
             .iter()
-            .filter(|stage| stage.is_queued)
             .filter_map(|stage| Some((self.work(stage.pending().next()?), stage.pending_count())))
     }
 
@@ -278,7 +185,8 @@ impl Job {
         self.allows_with(agent, &self.spreads)
     }
 
-    pub(super) fn allows_with(&self, agent: &AgentInfo, spreads: &[Spread]) -> bool {
+    /// As [`Job::allows`], if its tasks were spread like this.
+    pub(crate) fn allows_with(&self, agent: &AgentInfo, spreads: &[Spread]) -> bool {
         self.kind
             .rules
             .constraints
@@ -306,6 +214,40 @@ impl Job {
                 (constraint.on.as_str(), holds_alone)
             },
         )
+    }
+
+    pub(crate) fn kind_id(&self) -> KindId {
+        self.kind.id
+    }
+
+    pub(crate) fn rules(&self) -> &JobRules {
+        &self.kind.rules
+    }
+
+    /// Its place in its book's order; lower goes first.
+    pub(crate) fn rank(&self) -> i64 {
+        self.rank
+    }
+
+    /// How its placed tasks lie over the values of each of its constraints.
+    pub(crate) fn spreads(&self) -> &[Spread] {
+        &self.spreads
+    }
+
+    /// Whether any task of it is placed, waits for a retry, or has finished.
+    pub(crate) fn has_begun(&self) -> bool {
+        !self.tasks.is_empty() || self.finished_count() > 0
+    }
+
+    /// After how long the present attempt of a task is due to finish or to fail.
+    pub(crate) fn fate(&self, work: WorkId) -> Option<(Duration, TaskOutcome)> {
+        let attempt = self.tasks.get(&work.index)?.attempts;
+        let (run_time, rules) = (self.run_time(work), self.rules());
+        (rules.can_fail())
+            .then(|| rules.failure(run_time, &mut self.draws(work, attempt)))
+            .flatten()
+            .map(|age| (age, TaskOutcome::Failed))
+            .or(run_time.map(|run_time| (run_time, TaskOutcome::Finished)))
     }
 
     pub(super) fn draws(&self, work: WorkId, attempt: u32) -> Stream {
