@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use figures::Results;
 
 use crate::input::{Problem, Problems};
-use crate::results::{self, Staging};
+use crate::results::{self, Inputs, RunFiles, Staging};
 use crate::scenario::Scenario;
 use crate::simulation::{self, Outcome, Progress};
 use crate::sweep::{Shard, Sweep, SweepOutcome, SweepProgress};
@@ -27,8 +27,8 @@ pub struct RunOptions<'a> {
 }
 
 impl<'a> RunOptions<'a> {
-    /// Writes a result folder, which appears whole or not at all. It must be new, empty or the
-    /// folder of an earlier run.
+    /// Writes a result folder. It must be new, empty or the folder of an earlier run, whose results
+    /// are replaced. A run that would replace a file that it reads is refused.
     pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = Some(folder.into());
         self
@@ -97,7 +97,13 @@ impl Scenario {
             let options = simulation::RunOptions { progress: Some(watcher), ..Default::default() };
             return conclude(simulation::run(self, options)?, watcher);
         };
-        let staging = Staging::create(&folder)?;
+        let files = RunFiles {
+            name: self.name().to_owned(),
+            inputs: Inputs::new(self.files_read()),
+            scenario: self.document.to_toml(),
+            figure_kinds: figures::run_kinds(),
+        };
+        let staging = Staging::create(&folder, files)?;
         let outcome = results::run_into(self, staging.path(), &options.command, watcher)?;
         if options.explain {
             let everyone = crate::explain::Subject::default();
@@ -110,7 +116,7 @@ impl Scenario {
                 |path: PathBuf| Some(folder.join(path.strip_prefix(staging.path()).ok()?));
             outcome.figures = drawn.into_iter().flatten().filter_map(published).collect();
         }
-        staging.publish(&figures::run_kinds())?;
+        outcome.warnings.extend(staging.publish()?);
         Ok(outcome)
     }
 }

@@ -160,12 +160,19 @@ fn program() -> Result<PathBuf, Problem> {
     .map_err(|error| Problem::io("find", "this program", &error))
 }
 
-/// Where results go unless `--out` says. A name cannot lead out of `out`.
-fn default_folder(name: &str) -> PathBuf {
+/// Where results go unless `--out` says. A name cannot lead out of `out`. One that is too long for
+/// a file is cut, and ends in its hash so that two such names stay apart.
+fn default_out(name: &str, suffix: &str) -> PathBuf {
+    const MOST_BYTES: usize = 255;
     let name =
         name.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
-    let name = name.trim_matches(['.', ' ']);
-    Path::new("out").join(if name.is_empty() { "scenario" } else { name })
+    let name = Some(name.trim_matches(['.', ' '])).filter(|name| !name.is_empty());
+    let mut name = name.unwrap_or("scenario").to_owned();
+    if name.len() + suffix.len() > MOST_BYTES {
+        let hash = crate::results::short_hash(&name);
+        name = format!("{}-{hash}", name.chars().take(50).collect::<String>());
+    }
+    Path::new("out").join(name + suffix)
 }
 
 fn write_lines(stream: &mut impl Write, text: &str) -> io::Result<()> {

@@ -11,6 +11,7 @@ use super::{Status, print};
 use crate::explain::export_timeline;
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
+use crate::results::Inputs;
 
 /// Run a scenario and write its timeline for Perfetto
 ///
@@ -33,11 +34,8 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     let progress = Progress::new();
     let (_, scenario) = args.scenario.load(registry)?;
-    let path = args.out.unwrap_or_else(|| {
-        let mut name = super::default_folder(scenario.name()).into_os_string();
-        name.push(".perfetto.json");
-        name.into()
-    });
+    let path = args.out.unwrap_or_else(|| super::default_out(scenario.name(), ".perfetto.json"));
+    Inputs::new(scenario.files_read()).check([path.clone()])?;
     if path.exists() && !is_timeline(&path) {
         let message = format!("{} is no timeline, so it is left as it is", path.display());
         return Err(Problem::new(message).help("choose a new file with `--out`").into());

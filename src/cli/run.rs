@@ -37,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     let progress = Progress::new();
     let (_, scenario) = args.scenario.load(registry)?;
-    let folder = args.out.unwrap_or_else(|| super::default_folder(scenario.name()));
+    let folder = args.out.unwrap_or_else(|| super::default_out(scenario.name(), ""));
     let mut words = args.scenario.words("run");
     words.extend(args.explain.then(|| "--explain".into()));
     let command = shell_line(&words);

@@ -119,10 +119,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         list_cells(&sweep);
         return Ok(Status::Done);
     }
-    let folder = args
-        .out
-        .clone()
-        .unwrap_or_else(|| super::default_folder(&format!("{}-sweep", sweep.name())));
+    let folder = args.out.clone().unwrap_or_else(|| super::default_out(sweep.name(), "-sweep"));
     let progress = Progress::new();
     let shards = args.shards.map(NonZero::get);
     let kinds = report::sweep_kinds();

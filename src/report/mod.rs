@@ -23,7 +23,7 @@ pub use run::kinds as run_kinds;
 pub use sweep::{Cells, kinds as sweep_kinds};
 
 use crate::input::{Problem, Problems};
-use crate::results::{self, Folder};
+use crate::results::{self, Folder, Inputs};
 use chart::{Figure, Fonts};
 use ownership::{File, Ownership};
 
@@ -69,6 +69,7 @@ pub fn plot(folder: impl AsRef<Path>, options: &PlotOptions) -> Result<Plotted, 
     let mut files: Vec<_> =
         drawn.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     files.push((results::REPORT.into(), page.into_bytes()));
+    inputs_in(folder.as_ref()).check(files.iter().map(|(name, _)| out.join(name)))?;
     // In the result folder these names are the run's own.
     let is_elsewhere = out.canonicalize().ok() != folder.as_ref().canonicalize().ok();
     let ownership = is_elsewhere.then(|| Ownership::claim(out, &files)).transpose()?;
@@ -97,6 +98,13 @@ pub fn plot(folder: impl AsRef<Path>, options: &PlotOptions) -> Result<Plotted, 
         report,
         warnings,
     })
+}
+
+/// The result files that figures are drawn from, which a link could put in a figure's place.
+fn inputs_in(folder: &Path) -> Inputs {
+    let of_sweep = [crate::sweep::SWEEP, crate::sweep::RUNS, crate::sweep::CELLS];
+    let names = results::FILES.iter().chain(&of_sweep).filter(|&&name| name != results::REPORT);
+    Inputs::new(names.map(|name| folder.join(name)))
 }
 
 /// The figures of a run or a sweep as (name, SVG document). Writes nothing.

@@ -36,6 +36,9 @@ impl Folder {
         let run = path.join(super::RUN);
         if !run.is_file() {
             let why = match path.is_dir() {
+                true if path.join(super::staging::INCOMPLETE).exists() => {
+                    "a run was interrupted while it replaced the results"
+                }
                 true => "it has no run.json",
                 false => "there is no such folder",
             };

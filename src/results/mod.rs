@@ -3,6 +3,7 @@
 mod events;
 mod folder;
 mod info;
+mod inputs;
 mod rows;
 mod run;
 mod sheet;
@@ -18,9 +19,12 @@ mod writer;
 pub use crate::metrics::{ClusterPoint, FairnessPoint, FrameworkRow, SharePoint, WaitBucket};
 pub use folder::{Folder, read_json};
 pub use info::{InputFile, RunInfo};
+pub use inputs::{Inputs, outdated_scenario};
 pub use rows::TaskRow;
 pub use run::{data_files, run_into};
-pub use staging::Staging;
+#[cfg(feature = "cli")]
+pub use staging::short_hash;
+pub use staging::{RunFiles, Staging};
 pub use text::{csv_text, plain_text};
 pub use write::write_run;
 pub use writer::{TableChoice, TableWriter};
@@ -52,9 +56,9 @@ const JOBS: &str = "jobs.csv";
 const PREEMPTIONS: &str = "preemptions.csv";
 const EVENTS: &str = "events.csv";
 
-/// Every file that a new run makes stale, with the mark of a result folder last.
-const FILES: &[&str] = &[
-    SUMMARY,
+/// Every file that a new run makes stale, in the order in which a run publishes them: the summary
+/// and the mark of a result folder come last.
+pub const FILES: &[&str] = &[
     SCENARIO,
     REPORT,
     WAIT_CAUSES,
@@ -68,5 +72,6 @@ const FILES: &[&str] = &[
     JOBS,
     PREEMPTIONS,
     EVENTS,
+    SUMMARY,
     RUN,
 ];

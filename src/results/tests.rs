@@ -40,7 +40,7 @@ fn story<O: Observer>(observer: impl FnOnce(std::sync::Arc<crate::record::Catalo
 }
 
 fn write(out: &Path, name: &str) -> Tables {
-    let staging = Staging::create(out).unwrap();
+    let staging = Staging::create(out, RunFiles::default()).unwrap();
     let names = vec!["cpus".into(), "ports".into()];
     story(|catalog| TableWriter::new(staging.path(), catalog, ALL, names))
         .finish(seconds(40))
@@ -51,16 +51,8 @@ fn write(out: &Path, name: &str) -> Tables {
     let (summary, tables) = (metrics.summary(seconds(40), 1), metrics.finish(seconds(40)));
     let info = RunInfo { name: name.into(), ..RunInfo::default() };
     write_run(staging.path(), &info, &summary, &tables, "format = 1\n").unwrap();
-    staging.publish(&["shares"]).unwrap();
+    staging.publish().unwrap();
     tables
-}
-
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<String> =
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
 }
 
 #[test]
@@ -131,49 +123,6 @@ fn a_newer_format_and_a_damaged_table_are_refused_clearly() {
     assert!(error.message().contains("`NaN` is no number"), "{error}");
     fs::write(out.path().join(RUN), r#"{"format": 2, "name": []}"#).unwrap();
     assert!(Folder::open(out.path()).unwrap_err().message().contains("have format 2"));
-}
-
-#[test]
-fn replacing_results_keeps_the_users_files_and_drops_stale_ones() {
-    let root = tempfile::tempdir().unwrap();
-    let out = root.path().join("deep/out");
-    write(&out, "old");
-    fs::create_dir_all(out.join("figures/mine")).unwrap();
-    for name in
-        ["notes.txt", REPORT, "figures/shares.png", "figures/paper.svg", "figures/mine/shares.svg"]
-    {
-        fs::write(out.join(name), name).unwrap();
-    }
-    write(&out, "new");
-    assert_eq!(Folder::open(&out).unwrap().info().name, "new");
-    assert_eq!(fs::read_to_string(out.join("notes.txt")).unwrap(), "notes.txt");
-    assert!(!out.join(REPORT).exists());
-    assert_eq!(names_in(&out.join(FIGURES)), ["mine", "paper.svg"]);
-    assert_eq!(names_in(&out.join("figures/mine")), ["shares.svg"]);
-    assert_eq!(names_in(&root.path().join("deep")), ["out"]);
-}
-
-#[test]
-fn other_folders_are_refused_and_an_abandoned_run_leaves_nothing() {
-    let root = tempfile::tempdir().unwrap();
-    fs::write(root.path().join(RUN), r#"{"format": 1, "by": "another program"}"#).unwrap();
-    assert!(Staging::create(root.path()).unwrap_err().message().contains("neither empty nor"));
-    assert!(
-        Staging::create(&root.path().join(RUN)).unwrap_err().message().contains("not a folder")
-    );
-    drop(Staging::create(&root.path().join("out")).unwrap());
-    assert_eq!(names_in(root.path()), [RUN]);
-}
-
-#[test]
-fn results_survive_when_their_place_is_taken_during_the_run() {
-    let root = tempfile::tempdir().unwrap();
-    let out = root.path().join("out");
-    let staging = Staging::create(&out).unwrap();
-    let kept = staging.path().to_owned();
-    fs::write(&out, "mine").unwrap();
-    assert!(staging.publish(&[]).unwrap_err().to_string().contains(kept.to_str().unwrap()));
-    assert!(kept.is_dir() && out.is_file());
 }
 
 #[test]

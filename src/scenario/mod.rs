@@ -6,6 +6,7 @@ mod agents;
 mod events;
 mod expect;
 mod failures;
+mod files;
 mod frameworks;
 mod jobs;
 mod load;

@@ -12,7 +12,7 @@ use super::record::Record;
 use super::review::{Headline, review};
 use super::simulate::simulate;
 use super::store::Store;
-use super::tables::Tables;
+use super::tables::{Tables, replaced_files};
 use super::{Shard, Sweep};
 use crate::input::{Problem, Problems};
 use crate::scenario::Scenario;
@@ -94,6 +94,7 @@ impl Sweep<'_> {
         shard_count: Option<usize>,
         watcher: Watcher,
     ) -> Result<SweepOutcome, Problem> {
+        self.files_read.check(replaced_files(self, folder, figure_kinds))?;
         let store = Store::open(folder)?;
         if shard_count.is_some() {
             store.set_shard_count(shard_count)?;

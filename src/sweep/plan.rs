@@ -14,7 +14,7 @@ use super::store::{CellKey, Store};
 use super::{SweepOptions, axes};
 use crate::input::{Document, Problem, Problems, fingerprint};
 use crate::registry::Registry;
-use crate::results::{InputFile, data_files};
+use crate::results::{InputFile, Inputs, data_files};
 use crate::scenario::{Scenario, SweepSettings};
 
 const RUNS_MAX: u64 = 1_000_000;
@@ -37,6 +37,8 @@ pub struct Sweep<'a> {
     pub(crate) wants_figures: bool,
     /// The data files of all cells.
     pub(super) inputs: Vec<InputFile>,
+    /// Those, and the scenario's own files.
+    pub(super) files_read: Inputs,
     pub(super) wrapper: Option<Box<Wrapper>>,
     written: Document,
     /// The scenario without its `[sweep]` table, which must not tell stored runs apart.
@@ -52,6 +54,7 @@ struct SoundCell {
     name: String,
     wants_figures: bool,
     inputs: Vec<InputFile>,
+    files_read: Inputs,
     warnings: Problems,
 }
 
@@ -62,6 +65,7 @@ impl SoundCell {
             name: scenario.name().to_owned(),
             wants_figures: scenario.output.figures,
             inputs: data_files(scenario),
+            files_read: Inputs::new(scenario.files_read()),
             warnings: scenario.warnings().clone(),
         }
     }
@@ -108,6 +112,7 @@ impl<'a> Sweep<'a> {
             command: options.command.clone(),
             wants_figures: true,
             inputs: Vec::new(),
+            files_read: Inputs::default(),
             wrapper: None,
             written: document.clone(),
             base,
@@ -149,6 +154,7 @@ impl<'a> Sweep<'a> {
             (self.name, self.wants_figures) = (cell.name, cell.wants_figures);
         }
         self.keys.push(cell.key);
+        self.files_read.add(cell.files_read);
         for input in cell.inputs {
             if !self.inputs.contains(&input) {
                 self.inputs.push(input);

@@ -168,16 +168,36 @@ impl Tables<'_> {
     }
 }
 
+/// The files in its folder that a sweep may replace or remove.
+pub fn replaced_files(sweep: &Sweep, folder: &Path, figure_kinds: &[&str]) -> Vec<PathBuf> {
+    let mut paths = figure_files(folder, figure_kinds);
+    paths.extend([RUNS, CELLS, FAILURES, SWEEP, results::REPORT].map(|name| folder.join(name)));
+    // Resolving the scenario reads its traces again, so that is done only where it matters.
+    if sweep.files_read.check([folder.join(results::SCENARIO)]).is_err() {
+        paths.extend(results::outdated_scenario(folder, &sweep.resolved_scenario()));
+    }
+    paths
+}
+
+/// The files that have the name of a figure of these kinds, or of its data.
+fn figure_files(folder: &Path, kinds: &[&str]) -> Vec<PathBuf> {
+    let is_figure = |path: &PathBuf| {
+        let name = path.to_string_lossy();
+        name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            results::FIGURE_EXTENSIONS.contains(&extension)
+                && kinds.iter().any(|kind| stem.ends_with(&format!("-{kind}")))
+        })
+    };
+    let entries = fs::read_dir(folder.join(results::FIGURES)).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(is_figure).collect()
+}
+
 /// Removes the report and the figures, each of which has its data beside it. Other files stay.
 fn remove_figures(folder: &Path, kinds: &[&str]) {
-    let _ = fs::remove_file(folder.join(results::REPORT));
-    for entry in fs::read_dir(folder.join(results::FIGURES)).into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if kinds.iter().any(|kind| name.ends_with(&format!("-{kind}.csv"))) {
-            for extension in results::FIGURE_EXTENSIONS {
-                let _ = fs::remove_file(entry.path().with_extension(extension));
-            }
-        }
+    let mut paths = figure_files(folder, kinds);
+    paths.retain(|path| path.with_extension("csv").exists());
+    for path in paths.into_iter().chain([folder.join(results::REPORT)]) {
+        let _ = fs::remove_file(path);
     }
 }
 

@@ -17,5 +17,5 @@ pub(crate) use formats::Content;
 pub(crate) use generator::{Generator, JobSettings};
 pub use job::{Durations, Job, Stage};
 pub(crate) use machines::{Machine, MachineSettings, describe_machines, read_machines};
-pub(crate) use source::{FileSettings, Reading, Source};
+pub(crate) use source::{FileSettings, Reading, Source, expand_paths};
 pub(crate) use trace::{Trace, TraceSettings, describe_jobs};

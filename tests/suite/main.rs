@@ -5,6 +5,7 @@ mod documents;
 mod explain;
 mod formats;
 mod import;
+mod inputs;
 mod library;
 mod metrics;
 mod plots;

@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 use super::formats::{Content, Format, Syntax};
 use crate::input::delimited::{Columns, Dialect, Fault, Head, Layout, Rows};
 use crate::input::{Problem, Table, fingerprint};
+pub use files::expand as expand_paths;
 pub use settings::FileSettings;
 pub use tally::{Counts, Sum, Tally, rounded};
 
