@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::record::{
-    AgentId, Catalog, Detail, FrameworkId, Hold, HoldState, JobId, KindId, Observer, Record,
+    AgentId, Attempt, Catalog, Detail, FrameworkId, Hold, HoldState, JobId, Observer, Record,
 };
 use crate::resources::{Quantities, Resources};
 use crate::scenario::Scenario;
@@ -21,6 +21,7 @@ use crate::simulation::{self, Progress, RunOptions};
 
 /// The process of the counters and of the operator's calls; agents follow it.
 const CLUSTER: u64 = 1;
+const OPEN_AT_THE_END: &str = "open at the end";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Row {
@@ -46,7 +47,7 @@ struct Lanes {
 }
 
 #[derive(Default)]
-struct Standing {
+struct Holdings {
     used: Quantities,
     offered: Quantities,
     /// The shares in use and on offer, as last written.
@@ -61,14 +62,13 @@ struct Timeline<W> {
     shows_every_offer: bool,
     threads: u64,
     lanes: BTreeMap<(u64, Row), Lanes>,
-    jobs: BTreeMap<JobId, (FrameworkId, KindId)>,
-    tasks: BTreeMap<(JobId, u32), Slice>,
+    task_lanes: BTreeMap<(JobId, u32), u32>,
     /// Outstanding offers by number. One gets a lane only if it outlasts its instant.
     offers: BTreeMap<u64, Slice>,
     fresh: BTreeMap<u64, (AgentId, FrameworkId, Resources)>,
     totals: Vec<Quantities>,
     capacity: Quantities,
-    standings: Vec<Standing>,
+    holdings: Vec<Holdings>,
     changed: BTreeSet<usize>,
     now: Time,
 }
@@ -90,13 +90,12 @@ pub fn export_timeline<W: Write + 'static>(
         // Perfetto takes a thread with its process's number for the main one.
         threads: CLUSTER + catalog.agents.len() as u64,
         lanes: BTreeMap::new(),
-        jobs: BTreeMap::new(),
-        tasks: BTreeMap::new(),
+        task_lanes: BTreeMap::new(),
         offers: BTreeMap::new(),
         fresh: BTreeMap::new(),
         totals: vec![Quantities::default(); catalog.agents.len()],
         capacity: Quantities::default(),
-        standings: catalog.frameworks.iter().map(|_| Standing::default()).collect(),
+        holdings: catalog.frameworks.iter().map(|_| Holdings::default()).collect(),
         changed: BTreeSet::new(),
         now: Time::ZERO,
         catalog: catalog.clone(),
@@ -129,23 +128,16 @@ impl<W: Write> Observer for Timeline<W> {
             Record::AgentChanged { agent, total } => self.resize(agent, total),
             Record::Taken(hold) => *self.holding(&hold) += &hold.resources.firm().quantities(),
             Record::Released(hold) => *self.holding(&hold) -= &hold.resources.firm().quantities(),
-            Record::JobSubmitted { job, framework, kind, .. } => {
-                self.jobs.insert(job, (framework, kind));
+            Record::TaskStarted { job, task, agent, .. } => {
+                let lane = self.take_lane(process_of(agent), Row::Tasks);
+                self.task_lanes.insert((job, task), lane);
             }
-            Record::JobEnded { job, .. } => drop(self.jobs.remove(&job)),
-            Record::TaskStarted { job, task, agent, resources } => {
-                let (framework, kind) = self.jobs[&job];
-                let name =
-                    format!("{} {}", self.name(framework), self.catalog.kinds[kind.index()].name);
-                let arguments =
-                    json!({"job": job.number(), "task": task, "resources": resources.to_string()});
-                let slice = self.open(process_of(agent), Row::Tasks, name, arguments);
-                self.tasks.insert((job, task), slice);
+            Record::TaskStopped { attempt, outcome, .. } => {
+                self.close_attempt(attempt, outcome.name())
             }
-            Record::TaskStopped { job, task, outcome, .. } => {
-                if let Some(slice) = self.tasks.remove(&(job, task)) {
-                    self.close(slice, outcome.name());
-                }
+            Record::TasksUnfinished { attempt, dropped: false, .. } => {
+                self.close_instant();
+                self.close_attempt(attempt, OPEN_AT_THE_END);
             }
             Record::Preempted { cause, agent, victim, resources, beneficiary, .. } => {
                 let beneficiary = beneficiary.map(|party| self.name(party.framework));
@@ -188,15 +180,15 @@ impl<W: Write> Timeline<W> {
         let total = total.map(|total| total.firm().quantities()).unwrap_or_default();
         self.capacity += &total;
         self.capacity -= &std::mem::replace(&mut self.totals[agent.index()], total);
-        self.changed.extend(0..self.standings.len());
+        self.changed.extend(0..self.holdings.len());
     }
 
     fn holding(&mut self, hold: &Hold<'_>) -> &mut Quantities {
         self.changed.insert(hold.framework.index());
-        let standing = &mut self.standings[hold.framework.index()];
+        let holdings = &mut self.holdings[hold.framework.index()];
         match hold.state {
-            HoldState::Offered => &mut standing.offered,
-            HoldState::Staging | HoldState::Used => &mut standing.used,
+            HoldState::Offered => &mut holdings.offered,
+            HoldState::Staging | HoldState::Used => &mut holdings.used,
         }
     }
 
@@ -236,11 +228,12 @@ impl<W: Write> Timeline<W> {
         for (id, (agent, framework, resources)) in std::mem::take(&mut self.fresh) {
             let name = format!("offer to {}", self.name(framework));
             let arguments = json!({"resources": resources.to_string()});
-            let slice = self.open(process_of(agent), Row::Offers, name, arguments);
-            self.offers.insert(id, slice);
+            let (process, row) = (process_of(agent), Row::Offers);
+            let lane = self.take_lane(process, row);
+            self.offers.insert(id, Slice { process, row, lane, since: self.now, name, arguments });
         }
         for index in std::mem::take(&mut self.changed) {
-            let Standing { used, offered, written } = &mut self.standings[index];
+            let Holdings { used, offered, written } = &mut self.holdings[index];
             let shares = [used, offered].map(|held| held.dominant_share(&self.capacity));
             let former = std::mem::replace(written, shares);
             for (part, series) in ["share", "offered"].into_iter().enumerate() {
@@ -273,10 +266,23 @@ impl<W: Write> Timeline<W> {
         (lane, thread)
     }
 
-    fn open(&mut self, process: u64, row: Row, name: String, arguments: Value) -> Slice {
+    fn take_lane(&mut self, process: u64, row: Row) -> u32 {
         let (lane, _) = self.lane(process, row);
         self.lanes.entry((process, row)).or_default().free.remove(&lane);
-        Slice { process, row, lane, since: self.now, name, arguments }
+        lane
+    }
+
+    /// Writes the slice of an attempt, unless it never ran.
+    fn close_attempt(&mut self, attempt: &Attempt<'_>, outcome: &str) {
+        let Attempt { job, task, framework, kind, run, .. } = *attempt;
+        let Some((run, lane)) = run.zip(self.task_lanes.remove(&(job, task))) else {
+            return;
+        };
+        let name = format!("{} {}", self.name(framework), self.catalog.kinds[kind.index()].name);
+        let arguments =
+            json!({"job": job.number(), "task": task, "resources": run.resources.to_string()});
+        let (process, since) = (process_of(run.agent), run.started);
+        self.close(Slice { process, row: Row::Tasks, lane, since, name, arguments }, outcome);
     }
 
     fn close(&mut self, mut slice: Slice, outcome: &str) {
@@ -313,9 +319,8 @@ impl<W: Write> Timeline<W> {
     fn finish(mut self, end: Time) -> io::Result<u64> {
         self.close_instant();
         self.now = end;
-        let tasks = std::mem::take(&mut self.tasks).into_values();
-        for slice in tasks.chain(std::mem::take(&mut self.offers).into_values()) {
-            self.close(slice, "open at the end");
+        for slice in std::mem::take(&mut self.offers).into_values() {
+            self.close(slice, OPEN_AT_THE_END);
         }
         if let Some(failure) = self.failure {
             return Err(failure);

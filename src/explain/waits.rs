@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::account::Account;
 use super::cause::{Blame, Reason, Split};
@@ -14,6 +14,7 @@ use super::places::{Outlook, Shape};
 use super::scene::Scene;
 use crate::allocator::SlackScheme;
 use crate::engine::{Duration, Time};
+use crate::master::WorkId;
 use crate::record::{FrameworkId, JobId, KindId, Observer, Party, Record, RoleId, TaskId};
 use crate::resources::{Resources, Revocable};
 use crate::scenario::Scenario;
@@ -35,7 +36,6 @@ struct JobView {
     kind: KindId,
     /// By the number of their first task.
     batches: BTreeMap<u32, Batch>,
-    running: FxHashSet<u32>,
 }
 
 struct Batch {
@@ -55,7 +55,7 @@ struct Aside {
 enum Step {
     Pending,
     Aside(Reason, Option<TaskId>),
-    Running,
+    /// It runs, or has ended for good.
     Over,
 }
 
@@ -70,6 +70,8 @@ pub struct Waits {
     jobs: BTreeMap<JobId, JobView>,
     asides: BTreeMap<Work, Aside>,
     beneficiaries: FxHashMap<u64, Work>,
+    /// Those of the present instant's preemptions, which may or may not be pending at its end.
+    new_beneficiaries: BTreeMap<u64, Work>,
     /// For each kind of job, its own `revocable` and whether it has constraints.
     kinds: FxHashMap<KindId, (Option<Revocable>, bool)>,
     revocable: Vec<Revocable>,
@@ -86,8 +88,8 @@ impl Observer for Waits {
         self.scene.observe(now, record);
         match *record {
             Record::JobSubmitted { job, framework, role, kind, .. } => {
-                let (batches, running) = Default::default();
-                self.jobs.insert(job, JobView { framework, role, kind, batches, running });
+                let batches = BTreeMap::new();
+                self.jobs.insert(job, JobView { framework, role, kind, batches });
             }
             Record::TasksQueued { job, first, count, resources, .. } if count > 0 => {
                 self.queue(now, job, first..first + count, resources);
@@ -96,14 +98,15 @@ impl Observer for Waits {
                 self.step(now, (job, task), Step::Aside(Reason::Launching, launch));
             }
             Record::TaskPending { job, task } => self.step(now, (job, task), Step::Pending),
-            Record::TaskStarted { job, task, .. } => self.step(now, (job, task), Step::Running),
-            Record::TaskStopped { job, task, requeued, .. } => {
+            Record::TaskStarted { job, task, .. } => self.step(now, (job, task), Step::Over),
+            Record::TaskStopped { attempt, requeued, .. } => {
                 let pause = Step::Aside(Reason::RetryPause, None);
-                self.step(now, (job, task), if requeued { pause } else { Step::Over });
+                let step = if requeued { pause } else { Step::Over };
+                self.move_task(now, (attempt.job, attempt.task), attempt.run.is_some(), step);
             }
             Record::JobEnded { job, .. } => self.end_job(now, job),
             Record::Preempted { id, beneficiary: Some(Party { task: Some(work), .. }), .. } => {
-                self.await_victim(now, id, work);
+                self.new_beneficiaries.insert(id, work);
             }
             Record::PreemptionSettled { id, .. } => self.stop_awaiting_victim(now, id),
             _ => {}
@@ -132,6 +135,7 @@ impl Waits {
             jobs: BTreeMap::new(),
             asides: BTreeMap::new(),
             beneficiaries: FxHashMap::default(),
+            new_beneficiaries: BTreeMap::new(),
             kinds: kinds.collect(),
             is_slow: frameworks.clone().map(|plan| !plan.settings.answers_at_once()).collect(),
             gangs: Gangs::new(scenario),
@@ -196,7 +200,12 @@ impl Waits {
         }
     }
 
-    fn step(&mut self, now: Time, work @ (id, task): Work, step: Step) {
+    /// Moves a task that is waiting.
+    fn step(&mut self, now: Time, work: Work, step: Step) {
+        self.move_task(now, work, false, step);
+    }
+
+    fn move_task(&mut self, now: Time, work @ (id, task): Work, was_running: bool, step: Step) {
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
@@ -204,12 +213,9 @@ impl Waits {
             return;
         };
         let (shape, aside) = (batch.shape.clone(), self.asides.remove(&work));
-        let was_pending = aside.is_none() && !job.running.remove(&task);
+        let was_pending = aside.is_none() && !was_running;
         batch.pending += u32::from(matches!(step, Step::Pending));
         batch.pending -= u32::from(was_pending);
-        if matches!(step, Step::Running) {
-            job.running.insert(task);
-        }
         if shape.constrained.is_some() {
             // Its constraints may count its own tasks.
             for batch in job.batches.values() {
@@ -232,7 +238,7 @@ impl Waits {
                 }
                 self.asides.insert(work, Aside { reason, since: now, launch });
             }
-            Step::Running | Step::Over => {}
+            Step::Over => {}
         }
     }
 
@@ -256,17 +262,21 @@ impl Waits {
         }
     }
 
-    fn await_victim(&mut self, now: Time, preemption: u64, work: Work) {
-        let is_running = |job: &JobView| job.running.contains(&work.1);
-        let is_pending =
-            !self.asides.contains_key(&work) && !self.jobs.get(&work.0).is_none_or(is_running);
-        if is_pending {
-            self.beneficiaries.insert(preemption, work);
-            self.step(now, work, Step::Aside(Reason::Eviction, None));
+    fn await_victims(&mut self, simulation: &Simulation<'_>) {
+        for (preemption, work @ (job, index)) in std::mem::take(&mut self.new_beneficiaries) {
+            let book = |view: &JobView| simulation.schedulers()[view.framework.index()].book();
+            let owner = self.jobs.get(&job).and_then(|view| book(view).job(job));
+            if owner.is_some_and(|owner| owner.is_pending(WorkId { job, index }))
+                && !self.asides.contains_key(&work)
+            {
+                self.beneficiaries.insert(preemption, work);
+                self.step(simulation.cluster().now(), work, Step::Aside(Reason::Eviction, None));
+            }
         }
     }
 
     fn stop_awaiting_victim(&mut self, now: Time, preemption: u64) {
+        self.new_beneficiaries.remove(&preemption);
         if let Some(work) = self.beneficiaries.remove(&preemption)
             && let Some(Aside { reason: Reason::Eviction, launch: None, .. }) =
                 self.asides.get(&work)
@@ -305,6 +315,7 @@ impl Waits {
     pub fn look(&mut self, simulation: &Simulation<'_>, until: Time) {
         let cluster = simulation.cluster();
         let start = cluster.now();
+        self.await_victims(simulation);
         self.close_empty_lines();
         self.note_evictions(simulation);
         let mut now = start;

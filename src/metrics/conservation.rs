@@ -136,9 +136,9 @@ impl Conservation {
             Record::TaskStarted { job, task, .. } => {
                 self.move_task(job, task, &[Task::Waiting], Task::Running)?
             }
-            Record::TaskStopped { job, task, requeued, .. } => {
+            Record::TaskStopped { attempt, requeued, .. } => {
                 let to = if requeued { Task::Waiting } else { Task::Ended };
-                self.move_task(job, task, &[Task::Waiting, Task::Running], to)?;
+                self.move_task(attempt.job, attempt.task, &[Task::Waiting, Task::Running], to)?;
             }
             Record::JobEnded { job, .. } => {
                 let fault = match self.jobs.remove(&job) {

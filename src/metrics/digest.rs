@@ -163,7 +163,8 @@ impl Observer for Digest {
             | Record::Counter { .. }
             | Record::Stuck { .. }
             | Record::TaskPlaced { .. }
-            | Record::TaskPending { .. } => return,
+            | Record::TaskPending { .. }
+            | Record::TasksUnfinished { .. } => return,
             Record::OffersCounted { framework, role, counts } => {
                 let OfferCounts { made, accepted, declined, rescinded } = counts;
                 let weight = Mixer::default().mix([pair(framework.0, role.0)]).0;
@@ -186,13 +187,13 @@ impl Observer for Digest {
             Record::TasksQueued { job, first, count, resources, firm, work } => mixer
                 .mix([4, job.0, pair(first, count), firm.into(), micros(work)])
                 .resources(resources),
-            Record::TaskStarted { job, task, agent, resources } => {
+            Record::TaskStarted { job, task, agent, resources, .. } => {
                 mixer.mix([5, job.0, pair(task, agent.0)]).resources(resources)
             }
-            Record::TaskStopped { job, task, outcome, requeued, lost } => mixer.mix([
+            Record::TaskStopped { attempt, outcome, requeued, lost } => mixer.mix([
                 6,
-                job.0,
-                pair(task, outcome as u32 * 2 + u32::from(requeued)),
+                attempt.job.0,
+                pair(attempt.task, outcome as u32 * 2 + u32::from(requeued)),
                 lost.as_micros(),
             ]),
             Record::JobEnded { job, outcome } => mixer.mix([7, job.0, outcome as u64]),

@@ -1,4 +1,4 @@
-//! What must be remembered of a live job: about one byte for each task that has started.
+//! What must be remembered of a live job: its counts, and the waits that have not ended.
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -9,18 +9,7 @@ use super::gauge::MICROS;
 use super::histogram::Sample;
 use super::period::Spread;
 use crate::engine::{Duration, Time};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TaskState {
-    /// It has never run.
-    Fresh,
-    /// With just what it asked for.
-    Running,
-    /// With resources of its own, which are kept apart.
-    RunningResized,
-    Requeued,
-    Ended,
-}
+use crate::record::Wait;
 
 /// Tasks that became runnable together.
 #[derive(Debug)]
@@ -48,23 +37,25 @@ pub struct Job {
     pub unended: u32,
     /// In the order of their first tasks.
     pub batches: SmallVec<[Batch; 1]>,
-    /// As far as the last task that is not fresh.
-    pub states: SmallVec<[TaskState; 24]>,
     /// Since when each task waits that has run before.
     pub requeued: IndexMap<u32, Time, FxBuildHasher>,
 }
 
 impl Job {
-    /// The batch of a task, and its state.
     #[inline]
-    pub fn task(&mut self, task: u32) -> Option<(&mut Batch, &mut TaskState)> {
+    pub fn batch(&mut self, task: u32) -> Option<&mut Batch> {
         let after = self.batches.partition_point(|batch| batch.first <= task);
-        let batch = self.batches[..after].last_mut();
-        let batch = batch.filter(|batch| task - batch.first < batch.count)?;
-        while self.states.len() <= task as usize {
-            self.states.push(TaskState::Fresh);
+        self.batches[..after].last_mut().filter(|batch| task - batch.first < batch.count)
+    }
+
+    /// Takes a wait off the open ones, and says which statistic it belongs to.
+    #[inline]
+    pub fn end_wait(&mut self, task: u32, wait: Wait) -> Option<Spread> {
+        if wait.is_first {
+            self.batch(task)?.fresh -= 1;
+            return Some(Spread::Wait);
         }
-        Some((batch, &mut self.states[task as usize]))
+        self.requeued.swap_remove(&task).map(|_| Spread::RequeueWait)
     }
 
     /// The samples of the waits that are still going on, each with the instant at which it began.

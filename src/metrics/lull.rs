@@ -23,7 +23,13 @@ impl Lull {
     #[inline]
     pub fn observe(&mut self, now: Time, record: &Record<'_>, ledger: &Ledger) {
         let is_progress = match record {
-            Record::OffersCounted { .. } | Record::Detail(_) | Record::Counter { .. } => return,
+            // What is written out must not change a figure, so records of detail are passed over.
+            Record::OffersCounted { .. }
+            | Record::Detail(_)
+            | Record::Counter { .. }
+            | Record::TaskPlaced { .. }
+            | Record::TaskPending { .. }
+            | Record::TasksUnfinished { .. } => return,
             Record::Stuck { until } => return self.stuck_at = Some(*until),
             Record::Taken(hold) | Record::Released(hold) => hold.state != HoldState::Offered,
             Record::JobSubmitted { .. }

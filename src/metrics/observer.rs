@@ -172,11 +172,12 @@ impl Metrics {
                     Arrival { first, count, request, is_firm: firm, work: durations },
                 );
             }
-            Record::TaskStarted { job, task, resources, .. } => {
-                work.start(books, job, task, splitter.task(resources));
+            Record::TaskStarted { job, task, resources, wait, .. } => {
+                work.start(books, (job, task), wait, &splitter.task(resources));
             }
-            Record::TaskStopped { job, task, outcome, requeued, lost } => {
-                work.stop(books, job, task, Stop { outcome, requeued, lost });
+            Record::TaskStopped { attempt, outcome, requeued, lost } => {
+                let holding = attempt.run.map(|run| splitter.task(run.resources));
+                work.stop(books, attempt, Stop { holding, outcome, requeued, lost });
             }
             Record::JobEnded { job, outcome } => work.end(books, job, outcome),
             _ => {}
@@ -199,7 +200,10 @@ impl Observer for Metrics {
             | Record::TaskStarted { .. }
             | Record::TaskStopped { .. }
             | Record::JobEnded { .. } => self.enter_work(record),
-            Record::Detail(_) | Record::TaskPlaced { .. } | Record::TaskPending { .. } => {}
+            Record::Detail(_)
+            | Record::TaskPlaced { .. }
+            | Record::TaskPending { .. }
+            | Record::TasksUnfinished { .. } => {}
             _ => self.enter_incident(record),
         }
     }

@@ -1,18 +1,18 @@
-//! Follows jobs and tasks from their submission to their end.
+//! Enters jobs and the attempts of their tasks in the books.
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::account::Measure;
 use super::amounts::{Amounts, PerResource};
 use super::fragmentation::Fragmentation;
 use super::histogram::Sample;
-use super::job::{Batch, Job, TaskState, span};
+use super::job::{Batch, Job, span};
 use super::ledger::{Count, Ledger, Tally};
 use super::period::{self, Hindsight, Loss, Period, Spread};
 use super::piece::Holding;
 use crate::engine::{Duration, Time};
-use crate::record::{FrameworkId, JobId, JobOutcome, KindId, RoleId, TaskOutcome};
+use crate::record::{Attempt, FrameworkId, JobId, JobOutcome, KindId, RoleId, TaskOutcome, Wait};
 
 /// The finest grain at which work is counted; every figure sums over some of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,7 +27,6 @@ pub struct Work {
     /// In the order of the ledger's tallies, each with a place for every period.
     pub lines: IndexMap<Line, Vec<Hindsight>, FxBuildHasher>,
     jobs: IndexMap<JobId, Job, FxBuildHasher>,
-    resized: FxHashMap<(JobId, u32), Holding>,
 }
 
 /// What a record about work is entered in.
@@ -99,11 +98,8 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// Without a holding of its own, a task has just what its batch asks for.
     #[inline]
-    fn add_running(&mut self, batch: &Batch, holding: Option<&Holding>, tasks: i64) {
-        let (all, firm) =
-            holding.map_or((&batch.request, &batch.request), |own| (&own.all, &own.firm));
+    fn add_running(&mut self, batch: &Batch, Holding { all, firm }: &Holding, tasks: i64) {
         let (now, tally) = (self.books.now, self.tally());
         tally.running.add(now, tasks);
         all.each(|resource, amount| tally.held.at(resource).add(now, amount * tasks));
@@ -140,8 +136,10 @@ impl<'a> Page<'a> {
 }
 
 /// The end of an attempt.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Stop {
+    /// `None` if it never started.
+    pub holding: Option<Holding>,
     pub outcome: TaskOutcome,
     pub requeued: bool,
     pub lost: Duration,
@@ -180,7 +178,6 @@ impl Work {
             unstarted: tasks,
             unended: tasks,
             batches: Default::default(),
-            states: Default::default(),
             requeued: IndexMap::default(),
         };
         self.jobs.insert(id, job);
@@ -221,76 +218,55 @@ impl Work {
     pub fn start(
         &mut self,
         books: Books<'_>,
-        id: JobId,
-        task: u32,
-        holding: Holding,
+        (id, task): (JobId, u32),
+        wait: Wait,
+        holding: &Holding,
     ) -> Option<()> {
         let (now, job) = (books.now, self.jobs.get_mut(&id)?);
         let mut page = Page::open(books, &mut self.lines, job.line);
-        let (batch, state) = job.task(task)?;
-        let before =
-            Some(*state).filter(|state| matches!(state, TaskState::Fresh | TaskState::Requeued))?;
+        let batch = job.batch(task)?;
         page.add_pending(batch, -1);
-        if holding.all == batch.request && (!batch.is_firm || holding.firm == batch.request) {
-            *state = TaskState::Running;
-            page.add_running(batch, None, 1);
-        } else {
-            *state = TaskState::RunningResized;
-            page.add_running(batch, Some(&holding), 1);
-            self.resized.insert((id, task), holding);
-        }
-        if before == TaskState::Requeued {
-            let since = job.requeued.swap_remove(&task)?;
-            page.sample(Spread::RequeueWait, since, span(since, now, 1, false));
-            return Some(());
-        }
-        batch.fresh -= 1;
-        page.sample(Spread::Wait, batch.queued, span(batch.queued, now, 1, false));
-        job.unstarted = job.unstarted.checked_sub(1)?;
-        if job.unstarted == 0 {
-            page.sample(Spread::JobWait, job.submitted, span(job.submitted, now, 1, false));
+        page.add_running(batch, holding, 1);
+        let kind = job.end_wait(task, wait)?;
+        page.sample(kind, wait.since, span(wait.since, now, 1, false));
+        if wait.is_first {
+            job.unstarted = job.unstarted.checked_sub(1)?;
+            if job.unstarted == 0 {
+                page.sample(Spread::JobWait, job.submitted, span(job.submitted, now, 1, false));
+            }
         }
         Some(())
     }
 
     #[inline]
-    pub fn stop(&mut self, books: Books<'_>, id: JobId, task: u32, stop: Stop) -> Option<()> {
-        let (now, job) = (books.now, self.jobs.get_mut(&id)?);
+    pub fn stop(&mut self, books: Books<'_>, attempt: &Attempt<'_>, stop: Stop) -> Option<()> {
+        let Attempt { task, wait, .. } = *attempt;
+        let (now, job) = (books.now, self.jobs.get_mut(&attempt.job)?);
         let mut page = Page::open(books, &mut self.lines, job.line);
-        let (batch, state) = job.task(task)?;
-        let before = Some(*state).filter(|state| *state != TaskState::Ended)?;
+        let batch = job.batch(task)?;
         page.count(count_of(stop.outcome), 1);
-        if matches!(before, TaskState::Running | TaskState::RunningResized) {
-            let is_resized = before == TaskState::RunningResized;
-            let holding = is_resized.then(|| self.resized.remove(&(id, task))).flatten();
-            page.add_running(batch, holding.as_ref(), -1);
+        if let Some(holding) = &stop.holding {
+            page.add_running(batch, holding, -1);
             if !stop.lost.is_zero() {
-                let held = holding.as_ref().map_or(&batch.request, |own| &own.all);
-                page.lose(held, stop.lost, stop.outcome);
+                page.lose(&holding.all, stop.lost, stop.outcome);
             }
-            if stop.requeued {
-                *state = TaskState::Requeued;
+        }
+        if stop.requeued {
+            if stop.holding.is_some() {
                 page.add_pending(batch, 1);
                 job.requeued.insert(task, now);
-                return Some(());
             }
-        } else if stop.requeued {
             return Some(());
-        } else {
-            page.add_pending(batch, -1);
         }
-        *state = TaskState::Ended;
         page.add_alive(batch, -1);
         page.count(Count::TasksDropped, (stop.outcome != TaskOutcome::Finished).into());
-        if before == TaskState::Fresh {
-            batch.fresh -= 1;
+        if stop.holding.is_none() {
+            page.add_pending(batch, -1);
+            let kind = job.end_wait(task, wait)?;
             // An invalid task was not starved, so it has no wait. Any other would flatter the figure.
-            if stop.outcome != TaskOutcome::Error {
-                page.sample(Spread::Wait, batch.queued, span(batch.queued, now, 1, true));
+            if !(wait.is_first && stop.outcome == TaskOutcome::Error) {
+                page.sample(kind, wait.since, span(wait.since, now, 1, true));
             }
-        } else if before == TaskState::Requeued {
-            let since = job.requeued.swap_remove(&task)?;
-            page.sample(Spread::RequeueWait, since, span(since, now, 1, true));
         }
         job.unended = job.unended.saturating_sub(1);
         Some(())

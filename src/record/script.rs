@@ -1,4 +1,4 @@
-//! Streams of records written by hand, for the tests of observers.
+//! Streams of records written out one by one, for the tests of observers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -42,15 +42,23 @@ pub struct Script<O> {
     pub observer: O,
     pub now: Time,
     catalog: Arc<Catalog>,
-    /// The framework and the request of each job.
-    jobs: Vec<(u32, Resources)>,
-    running: BTreeMap<(JobId, u32), (u32, Resources)>,
+    /// The framework, the request and the submission of each job.
+    jobs: Vec<(u32, Resources, Time)>,
+    tasks: BTreeMap<(JobId, u32), TaskLife>,
+}
+
+#[derive(Clone)]
+struct TaskLife {
+    attempt: u32,
+    queued: Time,
+    wait: Wait,
+    running: Option<(u32, Time, Resources)>,
 }
 
 impl<O: Observer> Script<O> {
     pub fn new(catalog: Arc<Catalog>, observer: impl FnOnce(Arc<Catalog>) -> O) -> Self {
         let observer = observer(Arc::clone(&catalog));
-        Self { observer, now: Time::ZERO, catalog, jobs: Vec::new(), running: BTreeMap::new() }
+        Self { observer, now: Time::ZERO, catalog, jobs: Vec::new(), tasks: BTreeMap::new() }
     }
 
     pub fn at(&mut self, time: u64) -> &mut Self {
@@ -134,7 +142,7 @@ impl<O: Observer> Script<O> {
             firm: true,
             work,
         });
-        self.jobs.push((framework, request));
+        self.jobs.push((framework, request, self.now));
         job
     }
 
@@ -156,9 +164,59 @@ impl<O: Observer> Script<O> {
             agent,
             &resources,
         )));
-        self.emit(Record::TaskStarted { job, task, agent: AgentId(agent), resources: &resources });
-        self.running.insert((job, task), (agent, resources));
-        self
+        let now = self.now;
+        let life = self.life(job, task);
+        life.running = Some((agent, now, resources.clone()));
+        let (agent, wait) = (AgentId(agent), life.wait);
+        self.emit(Record::TaskStarted { job, task, agent, resources: &resources, wait })
+    }
+
+    fn life(&mut self, job: JobId, task: u32) -> &mut TaskLife {
+        let queued = self.jobs[job.0 as usize].2;
+        let wait = Wait { since: queued, is_first: true };
+        self.tasks.entry((job, task)).or_insert(TaskLife {
+            attempt: 1,
+            queued,
+            wait,
+            running: None,
+        })
+    }
+
+    fn emit_attempt(
+        &mut self,
+        (job, task): (JobId, u32),
+        record: impl for<'a> FnOnce(&'a Attempt<'a>) -> Record<'a>,
+    ) -> &mut Self {
+        let (framework, request, _) = self.jobs[job.0 as usize].clone();
+        let TaskLife { attempt: number, queued, wait, running } = self.life(job, task).clone();
+        let run = running.as_ref().map(|(agent, started, resources)| Run {
+            agent: AgentId(*agent),
+            started: *started,
+            resources,
+        });
+        let role = self.catalog.frameworks[framework as usize].role;
+        let (framework, kind, request) = (FrameworkId(framework), KindId(framework), &request);
+        self.emit(record(&Attempt {
+            job,
+            task,
+            number,
+            framework,
+            role,
+            kind,
+            request,
+            queued,
+            wait,
+            run,
+        }))
+    }
+
+    /// The end of its job or, unless `dropped`, of the run finds this task unfinished.
+    pub fn abandon(&mut self, job: JobId, task: u32, dropped: bool) -> &mut Self {
+        self.emit_attempt((job, task), |attempt| Record::TasksUnfinished {
+            attempt,
+            count: 1,
+            dropped,
+        })
     }
 
     /// With `lost` seconds given, the task waits again.
@@ -169,7 +227,7 @@ impl<O: Observer> Script<O> {
         outcome: TaskOutcome,
         lost: Option<u64>,
     ) -> &mut Self {
-        if let Some((agent, held)) = self.running.remove(&(job, task)) {
+        if let Some((agent, _, held)) = self.life(job, task).running.clone() {
             self.emit(Record::Released(self.hold(
                 HoldState::Used,
                 self.jobs[job.0 as usize].0,
@@ -178,7 +236,19 @@ impl<O: Observer> Script<O> {
             )));
         }
         let (requeued, lost) = (lost.is_some(), Duration::from_secs(lost.unwrap_or(0)));
-        self.emit(Record::TaskStopped { job, task, outcome, requeued, lost })
+        self.emit_attempt((job, task), |attempt| Record::TaskStopped {
+            attempt,
+            outcome,
+            requeued,
+            lost,
+        });
+        let now = self.now;
+        let life = self.life(job, task);
+        (life.attempt, life.queued) = (life.attempt + 1, now);
+        if life.running.take().is_some() {
+            life.wait = Wait { since: now, is_first: false };
+        }
+        self
     }
 
     pub fn finish(&mut self, job: JobId, task: u32) -> &mut Self {

@@ -1,6 +1,6 @@
 //! What a run tells its observers.
 
-use super::{AgentId, FrameworkId, JobId, KindId, RoleId, TaskId};
+use super::{AgentId, Attempt, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
 use crate::engine::{Duration, Time};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -86,16 +86,26 @@ pub enum Record<'a> {
         task: u32,
         agent: AgentId,
         resources: &'a Resources,
+        /// The wait that this ends.
+        wait: Wait,
     },
     /// An attempt ended: of a running task, or of a waiting one whose launch came to nothing.
     TaskStopped {
-        job: JobId,
-        task: u32,
+        attempt: &'a Attempt<'a>,
         outcome: TaskOutcome,
-        /// Whether it waits again. One that never ran goes on with its first wait.
+        /// Whether it waits again. One that never ran goes on with the same wait.
         requeued: bool,
         /// The running time that was thrown away.
         lost: Duration,
+    },
+    /// Attempts that will have no outcome, as their job or the run is about to end. They come in
+    /// the order of their jobs and tasks.
+    TasksUnfinished {
+        attempt: &'a Attempt<'a>,
+        /// The record stands for this many tasks with consecutive numbers, which are alike.
+        count: u32,
+        /// Whether it is their job that ends, in which case none of them is running.
+        dropped: bool,
     },
     /// None of the job's tasks is running any more; those still waiting are dropped.
     JobEnded {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::sheet::{Fields, Sheet};
 use crate::engine::Time;
 use crate::input::Problem;
-use crate::record::{Catalog, Detail, JobId, Record};
+use crate::record::{Attempt, Catalog, Detail, JobId, Record};
 
 const COLUMNS: [&str; 12] = [
     "time",
@@ -54,7 +54,7 @@ impl EventLog {
                     (Some(job), None),
                 );
             }
-            Record::TaskStarted { job, task, agent, resources } => {
+            Record::TaskStarted { job, task, agent, resources, .. } => {
                 let (agent, resources) = (Some(agent), Some(resources));
                 self.write(
                     now,
@@ -62,7 +62,9 @@ impl EventLog {
                     (Some(job), Some(task)),
                 );
             }
-            Record::TaskStopped { job, task, outcome, requeued, .. } => {
+            Record::TaskStopped {
+                attempt: &Attempt { job, task, .. }, outcome, requeued, ..
+            } => {
                 let (state, message) = (outcome.name(), if requeued { "requeued" } else { "" });
                 self.write(
                     now,

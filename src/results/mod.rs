@@ -4,6 +4,7 @@ mod events;
 mod folder;
 mod info;
 mod inputs;
+mod jobs;
 mod rows;
 mod run;
 mod sheet;
@@ -12,7 +13,6 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod text;
-mod work;
 mod write;
 mod writer;
 

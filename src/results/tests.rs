@@ -35,7 +35,9 @@ fn story<O: Observer>(observer: impl FnOnce(std::sync::Arc<crate::record::Catalo
     script.at(10).start(first, 0..1, 0).at(20).finish(first, 0).end(first, JobOutcome::Finished);
     script
         .start_on(second, 1, 0, resources("cpus:1;ports:[1-2]"))
+        .abandon(third, 0, true)
         .end(third, JobOutcome::Cancelled);
+    script.at(40).abandon(second, 0, false).abandon(second, 1, false);
     script.observer
 }
 

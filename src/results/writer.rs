@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::events::EventLog;
+use super::jobs::JobTable;
 use super::sheet::{Fields, Sheet};
-use super::work::WorkTables;
+use super::tasks::TaskTable;
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::record::{Catalog, Observer, Party, Record};
@@ -36,7 +37,8 @@ pub struct TableChoice {
 /// Writes each row as soon as it is complete, and remembers only what is still alive.
 #[derive(Debug)]
 pub struct TableWriter {
-    work: Option<WorkTables>,
+    tasks: Option<TaskTable>,
+    jobs: Option<JobTable>,
     events: Option<EventLog>,
     preemptions: Preemptions,
 }
@@ -50,9 +52,9 @@ impl TableWriter {
         choice: TableChoice,
         resource_names: Vec<String>,
     ) -> Self {
-        let has_work = choice.tasks || choice.jobs;
         Self {
-            work: has_work.then(|| WorkTables::new(folder, &catalog, choice, resource_names)),
+            tasks: choice.tasks.then(|| TaskTable::new(folder, &catalog, resource_names)),
+            jobs: choice.jobs.then(|| JobTable::new(folder, &catalog)),
             events: choice.events.then(|| EventLog::new(folder, Arc::clone(&catalog))),
             preemptions: Preemptions {
                 sheet: Sheet::create(folder, super::PREEMPTIONS, PREEMPTION_COLUMNS),
@@ -62,9 +64,10 @@ impl TableWriter {
         }
     }
 
-    /// Gives rows to all that is unfinished at `now`, and closes the files.
+    /// Gives rows to the jobs and preemptions that are unfinished at `now`, and closes the files.
     pub fn finish(self, now: Time) -> Result<(), Problem> {
-        self.work.map_or(Ok(()), |work| work.finish(now))?;
+        self.tasks.map_or(Ok(()), TaskTable::finish)?;
+        self.jobs.map_or(Ok(()), |jobs| jobs.finish(now))?;
         self.events.map_or(Ok(()), EventLog::finish)?;
         self.preemptions.finish()
     }
@@ -82,8 +85,11 @@ impl Observer for TableWriter {
                 self.preemptions.observe(now, record)
             }
             _ => {
-                if let Some(work) = &mut self.work {
-                    work.observe(now, record);
+                if let Some(tasks) = &mut self.tasks {
+                    tasks.observe(now, record);
+                }
+                if let Some(jobs) = &mut self.jobs {
+                    jobs.observe(now, record);
                 }
             }
         }

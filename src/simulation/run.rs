@@ -7,11 +7,13 @@ use serde_json::Value;
 
 use super::{Ended, Simulation, stuck};
 use crate::engine::Time;
+use crate::frameworks::Scheduler;
 use crate::input::{Problem, Problems};
 use crate::master::Sink;
 use crate::metrics::{Digest, Metrics, Tables};
 use crate::record::{Observer, Record};
 use crate::scenario::{Expectation, Scenario, Supply};
+use crate::work::report_unfinished;
 
 const INSTANTS_BETWEEN_PROGRESS: u64 = 128;
 
@@ -158,6 +160,8 @@ impl<'a> Run<'a> {
         }
         warnings.extend(stuck::describe(&waiters, end, ended));
         warnings.extend(missed_events(self.scenario, end));
+        let books = self.simulation.schedulers().iter().map(Scheduler::book);
+        report_unfinished(books, self.simulation.cluster().sink(), end);
         // The tables can then use its memory.
         drop(self.simulation);
         let mut observers = self.observers.borrow_mut();

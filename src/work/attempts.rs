@@ -1,10 +1,10 @@
 //! One attempt of a task: it is placed, runs and ends, and the task is then retried or over.
 
-use super::job::TaskEntry;
+use super::job::{Requeued, TaskEntry};
 use super::{BookTimer, Driver, JobBook, News, Placement, Recovery};
 use crate::engine::{Duration, Time};
 use crate::master::{Task, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, Record, TaskId, TaskOutcome};
+use crate::record::{AgentId, Record, TaskId, TaskOutcome, Wait};
 use crate::resources::Resources;
 
 /// Room for up to so many tasks is made when a job's first is placed.
@@ -163,14 +163,24 @@ impl JobBook {
         let Some(job) = self.jobs.get_mut(work.job) else {
             return;
         };
-        let placement = job.tasks.get_mut(&work.index).and_then(|entry| entry.placement.as_mut());
-        let Some(placement) = placement.filter(|placement| placement.running_since.is_none())
+        let stage = &job.stages[job.stage_of(work)];
+        let Some(entry) = job.tasks.get_mut(&work.index) else {
+            return;
+        };
+        let Some(placement) = entry.placement.as_mut().filter(|it| it.running_since.is_none())
         else {
             return;
         };
         placement.running_since = Some(now);
-        let agent = placement.agent;
-        driver.emit(Record::TaskStarted { job: work.job, task: work.index, agent, resources });
+        entry.resources = (*resources != stage.spec.resources).then(|| resources.clone().into());
+        let (agent, wait) = (placement.agent, entry.wait(stage));
+        driver.emit(Record::TaskStarted {
+            job: work.job,
+            task: work.index,
+            agent,
+            resources,
+            wait,
+        });
         let activity = driver.activity();
         activity.waiting_tasks -= 1;
         activity.expect_progress_at(now + job.run_time(work).unwrap_or_default());
@@ -231,10 +241,10 @@ impl JobBook {
             return;
         };
         let stage = job.stage_of(work);
-        let Some(entry) = job.tasks.get_mut(&work.index) else {
+        let Some((slot, _, entry)) = job.tasks.get_full(&work.index) else {
             return;
         };
-        let Some(placement) = entry.placement.take() else {
+        let Some(placement) = entry.placement else {
             return;
         };
         let rules = &job.kind.rules;
@@ -252,20 +262,17 @@ impl JobBook {
         };
         let is_useful = wanted || outcome == TaskOutcome::Finished;
         let lost = if is_useful { Duration::ZERO } else { progress - kept };
-        driver.emit(Record::TaskStopped {
-            job: work.job,
-            task: work.index,
-            outcome,
-            requeued,
-            lost,
-        });
+        let attempt = &job.attempt(self.settings.framework, work.index, &job.stages[stage], entry);
+        driver.emit(Record::TaskStopped { attempt, outcome, requeued, lost });
         let activity = driver.activity();
         activity.waiting_tasks =
             activity.waiting_tasks + u64::from(requeued) - u64::from(ran.is_none());
 
         if let Retry::After(pause) = retry {
             let is_fault = outcome != TaskOutcome::Preempted && ran.is_some();
-            *entry = TaskEntry {
+            let wait = attempt.run.map_or(attempt.wait, |_| Wait { since: now, is_first: false });
+            job.tasks[slot] = TaskEntry {
+                requeued: Some(Box::new(Requeued { at: now, wait })),
                 progress: kept,
                 saved: entry.saved,
                 failures: entry.failures + u32::from(outcome == TaskOutcome::Failed),
@@ -276,7 +283,7 @@ impl JobBook {
             activity.restarts_since_progress += 1;
             return self.requeue(driver, work, pause);
         }
-        job.tasks.swap_remove(&work.index);
+        job.tasks.swap_remove_index(slot);
         job.live -= 1;
         job.stages[stage].unfinished -= u32::from(outcome == TaskOutcome::Finished);
         activity.note_progress(now);

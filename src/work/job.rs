@@ -12,7 +12,7 @@ use super::{JobKind, JobRules, Spread};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::master::WorkId;
-use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome};
+use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome, Wait};
 use crate::resources::{Resources, Revocable};
 
 /// A job that was submitted and has not ended.
@@ -42,6 +42,10 @@ pub struct Job {
 #[derive(Default)]
 pub struct TaskEntry {
     pub(super) placement: Option<Placement>,
+    /// What it runs on, unless that is just what it asked for.
+    pub(super) resources: Option<Box<Resources>>,
+    /// `None` during its first attempt.
+    pub(super) requeued: Option<Box<Requeued>>,
     pub(super) kill_is_wanted: bool,
     /// Whether its launch leaves no room for its executor, which may exit before the master has it.
     pub(super) relies_on_executor: bool,
@@ -54,6 +58,12 @@ pub struct TaskEntry {
     pub(super) retries: u32,
 }
 
+/// When a task's last attempt ended, and the wait that it has been in since.
+pub struct Requeued {
+    pub(super) at: Time,
+    pub(super) wait: Wait,
+}
+
 /// Where a task has been put.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -64,6 +74,14 @@ pub struct Placement {
     pub task: Option<TaskId>,
     /// When it began to run; `None` while it is being launched.
     pub running_since: Option<Time>,
+}
+
+impl TaskEntry {
+    /// The wait that its present attempt is in, or that ended when that started.
+    #[inline]
+    pub(super) fn wait(&self, stage: &Stage) -> Wait {
+        self.requeued.as_ref().map_or(stage.first_wait(), |requeued| requeued.wait)
+    }
 }
 
 impl Placement {

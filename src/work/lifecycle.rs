@@ -113,23 +113,25 @@ impl JobBook {
         let Some(job) = self.jobs.remove(id) else {
             return;
         };
-        let (now, mut waiting) = (driver.now(), job.live);
+        let (now, framework, mut waiting) = (driver.now(), self.settings.framework, job.live);
         for (work, placement) in job.placed() {
             if let Some(launch) = placement.task {
                 driver.kill(launch);
             }
             if let Some(since) = placement.running_since {
                 let lost = if outcome == JobOutcome::Failed { now - since } else { Duration::ZERO };
-                driver.emit(Record::TaskStopped {
-                    job: id,
-                    task: work.index,
-                    outcome: TaskOutcome::Killed,
-                    requeued: false,
-                    lost,
-                });
+                let attempt =
+                    &job.attempt(framework, work.index, job.stage(work), &job.tasks[&work.index]);
+                let outcome = TaskOutcome::Killed;
+                driver.emit(Record::TaskStopped { attempt, outcome, requeued: false, lost });
                 waiting -= 1;
             }
         }
+        job.each_live_attempt(framework, |attempt, count| {
+            if attempt.run.is_none() {
+                driver.emit(Record::TasksUnfinished { attempt, count, dropped: true });
+            }
+        });
         for (index, stage) in job.stages.iter().enumerate() {
             if stage.pending_count() > 0 {
                 self.pending_count -= u64::from(stage.pending_count());

@@ -1,10 +1,12 @@
 //! A stage of a job in the book, and which of its tasks are pending.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use crate::engine::{Duration, Time};
+use crate::record::Wait;
 use crate::workload::{self, Durations};
 
 pub struct Stage {
@@ -34,9 +36,22 @@ impl Stage {
         self.queued = Some(now);
     }
 
+    /// The wait with which each of its tasks begins, once the stage is queued.
+    pub fn first_wait(&self) -> Wait {
+        Wait { since: self.queued.unwrap_or(Time::NEVER), is_first: true }
+    }
+
+    pub fn untouched(&self) -> Range<u32> {
+        self.untouched..self.end()
+    }
+
+    pub fn returned(&self) -> impl Iterator<Item = u32> {
+        self.returned.iter().copied()
+    }
+
     pub fn pending(&self) -> impl Iterator<Item = u32> {
         let untouched = if self.is_queued() { self.untouched } else { self.end() };
-        self.returned.iter().copied().chain(untouched..self.end())
+        self.returned().chain(untouched..self.end())
     }
 
     pub fn pending_count(&self) -> u32 {
@@ -44,8 +59,7 @@ impl Stage {
     }
 
     pub fn is_pending(&self, index: u32) -> bool {
-        self.is_queued()
-            && ((self.untouched..self.end()).contains(&index) || self.returned.contains(&index))
+        self.is_queued() && (self.untouched().contains(&index) || self.returned.contains(&index))
     }
 
     pub fn take(&mut self, index: u32) {

@@ -9,7 +9,7 @@ use crate::engine::Time;
 use crate::explain::cause::Split;
 use crate::explain::waits::{Following, Waits};
 use crate::explain::watch;
-use crate::record::{JobId, Observer, Record};
+use crate::record::{Attempt, JobId, Observer, Record};
 use crate::scenario::Scenario;
 use crate::simulation::tests::random::{Mix, random_scenario};
 use crate::simulation::{RunOptions, Simulation, run};
@@ -53,7 +53,7 @@ impl Observer for Stopwatch {
                 self.since.extend((first..first + count).map(|task| ((job, task), now)));
             }
             Record::TaskStarted { job, task, .. } => self.stop(now, |work| *work == (job, task)),
-            Record::TaskStopped { job, task, requeued, .. } => {
+            Record::TaskStopped { attempt: &Attempt { job, task, .. }, requeued, .. } => {
                 self.stop(now, |work| *work == (job, task));
                 self.since.extend(requeued.then_some(((job, task), now)));
             }
