@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Status, note, print};
 use crate::import::Dump;
-use crate::input::delimited::{Columns, DateOrder, DecimalMark, Dialect};
-use crate::input::{Problem, Problems, parse_duration, parse_size};
+use crate::input::delimited::{Columns, DateOrder, DecimalMark, Dialect, TimeZone};
+use crate::input::{Encoding, Problem, Problems, parse_duration, parse_size};
 use crate::registry::Registry;
 use crate::workload::{Content, Reading, Source, describe_jobs, describe_machines};
 
@@ -45,6 +45,12 @@ pub struct Args {
     /// How to read a date such as 01/02/2024
     #[arg(long, value_name = "ORDER", help_heading = UNCLEAR)]
     dates: Option<DateOrder>,
+    /// The zone of dates without an offset, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = UNCLEAR)]
+    time_zone: Option<TimeZone>,
+    /// The encoding of a file without a byte-order mark, such as shift_jis [default: detected]
+    #[arg(long, value_name = "NAME", help_heading = UNCLEAR)]
+    encoding: Option<Encoding>,
     /// What a bare time in a plain CSV counts in [default: 1s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = UNCLEAR)]
     time_unit: Option<u64>,
@@ -88,7 +94,13 @@ fn describe(args: Args) -> Result<(Value, Vec<Problem>), Problem> {
     }
     let reading = Reading {
         format: args.format,
-        dialect: Dialect { columns: args.columns, decimal: args.decimal, dates: args.dates },
+        dialect: Dialect {
+            columns: args.columns,
+            decimal: args.decimal,
+            dates: args.dates,
+            time_zone: args.time_zone,
+            encoding: args.encoding,
+        },
         time_unit: args.time_unit.map(|micros| micros as f64 / 1e6),
         size_unit: args.size_unit,
         split_by: args.split_by,

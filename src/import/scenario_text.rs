@@ -8,9 +8,9 @@ use super::dump::Dump;
 use super::json::{either, text};
 use super::placement::{Placed, Placement};
 use super::roles::{Amounts, Role, Roles};
-use super::spelling::{Names, comment, key, listed, quoted, resources_value};
+use super::spelling::{Names, comment, listed, resources_value};
 use crate::allocator::Capabilities;
-use crate::input::{Problem, parse_duration};
+use crate::input::{Problem, parse_duration, toml_key, toml_string};
 use crate::resources::{Quantities, Scalar};
 
 /// A scenario's text, and what could not be carried over as it was.
@@ -72,7 +72,7 @@ impl Page {
             .filter_map(|(key, value)| Some(format!("{key} = {}\n", value?)))
             .collect();
         if !lines.is_empty() {
-            let path: Vec<_> = path.iter().map(|part| key(part)).collect();
+            let path: Vec<_> = path.iter().map(|part| toml_key(part)).collect();
             self.text += &format!("\n[{}]\n{lines}", path.join("."));
         }
     }
@@ -97,8 +97,8 @@ impl Page {
         let least =
             least.filter(|items| items.iter().all(|item| item.parse::<Quantities>().is_ok()));
         let allocator = [
-            ("interval", span("allocation_interval").map(|span| quoted(&span))),
-            ("sorter", (sorter == "random").then(|| quoted(&sorter))),
+            ("interval", span("allocation_interval").map(|span| toml_string(&span))),
+            ("sorter", (sorter == "random").then(|| toml_string(&sorter))),
             ("min_allocatable", least.map(|items| listed(&items))),
             (
                 "fair_sharing_excluded",
@@ -108,12 +108,12 @@ impl Page {
                 "filter_gpu_resources",
                 (text(&flags["filter_gpu_resources"]) == "false").then(|| "false".into()),
             ),
-            ("region", (!region.is_empty()).then(|| quoted(region))),
+            ("region", (!region.is_empty()).then(|| toml_string(region))),
         ];
         self.table(&["allocator"], allocator);
         self.table(
             &["master"],
-            [("offer_timeout", span("offer_timeout").map(|span| quoted(&span)))],
+            [("offer_timeout", span("offer_timeout").map(|span| toml_string(&span)))],
         );
     }
 
@@ -134,7 +134,7 @@ impl Page {
         for (number, ((resources, attributes, is_active), names)) in (1_usize..).zip(groups) {
             let pairs: Vec<_> = attributes
                 .iter()
-                .map(|(name, value)| format!("{} = {}", key(name), quoted(value)))
+                .map(|(name, value)| format!("{} = {}", toml_key(name), toml_string(value)))
                 .collect();
             let keys = [
                 ("names", Some(listed(&names))),
@@ -217,9 +217,9 @@ impl Page {
             .filter(|name| Capabilities::from_name(name).is_some())
             .collect();
         let keys = [
-            ("kind", Some(quoted("pack"))),
+            ("kind", Some(toml_string("pack"))),
             if roles.len() == 1 {
-                ("role", Some(quoted(roles[0])))
+                ("role", Some(toml_string(roles[0])))
             } else {
                 ("roles", Some(listed(&roles)))
             },
@@ -240,10 +240,13 @@ impl Page {
         let mut taken = Names::default();
         for ((job, role, resources), hosts) in jobs {
             let keys = [
-                ("role", (role != roles[0]).then(|| quoted(role))),
+                ("role", (role != roles[0]).then(|| toml_string(role))),
                 ("tasks", (hosts.len() > 1).then(|| hosts.len().to_string())),
                 ("resources", Some(resources_value(resources))),
-                ("start_on", Some(if hosts.len() > 1 { listed(&hosts) } else { quoted(hosts[0]) })),
+                (
+                    "start_on",
+                    Some(if hosts.len() > 1 { listed(&hosts) } else { toml_string(hosts[0]) }),
+                ),
             ];
             self.table(&["frameworks", name, "jobs", &taken.add(job, "task")], keys);
         }
@@ -267,7 +270,7 @@ impl Page {
 # role = \"newcomer\"
 # resources = \"cpus:0.5\"
 ",
-            quoted(agent)
+            toml_string(agent)
         );
     }
 }
@@ -280,7 +283,7 @@ fn quota(role: &Role) -> (Option<String>, Option<String>) {
             .filter(|(_, amount)| keeps_zero || *amount > Scalar::ZERO)
             .map(|(name, amount)| format!("{name}:{amount}"))
             .collect();
-        (!entries.is_empty()).then(|| quoted(&entries.join(";")))
+        (!entries.is_empty()).then(|| toml_string(&entries.join(";")))
     };
     let guarantee = role.guarantee.as_ref().and_then(|amounts| written(amounts, false));
     let limit = if role.is_old_quota {

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
+use crate::input::toml_string;
 use crate::resources::Resources;
 
 /// How long a value may be before it is broken into lines.
@@ -37,14 +36,9 @@ impl Names {
     }
 }
 
-/// JSON's escapes are TOML's, but for the delete character.
-pub fn quoted(text: &str) -> String {
-    Value::from(text).to_string().replace('\u{7f}', "\\u007f")
-}
-
 /// On one line if it is short, and else an entry a line.
 pub fn resources_value(resources: &Resources) -> String {
-    let line = quoted(&resources.to_string());
+    let line = toml_string(&resources.to_string());
     if line.len() <= WIDTH {
         line
     } else {
@@ -52,16 +46,10 @@ pub fn resources_value(resources: &Resources) -> String {
     }
 }
 
-pub fn key(name: &str) -> String {
-    let is_bare = !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if is_bare { name.into() } else { quoted(name) }
-}
-
 /// On one line if it is short, and else filled into several.
 pub fn listed(items: &[impl AsRef<str>]) -> String {
     let mut lines = vec![String::new()];
-    for item in items.iter().map(|item| quoted(item.as_ref())) {
+    for item in items.iter().map(|item| toml_string(item.as_ref())) {
         match lines.last_mut() {
             Some(line) if line.is_empty() => *line = item,
             Some(line) if line.len() + item.len() < WIDTH => *line += &format!(", {item}"),

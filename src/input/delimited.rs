@@ -1,20 +1,24 @@
 //! Tables of text, read a row at a time, whatever their delimiter, header, title or number style.
 
 mod date;
+mod decoration;
 mod fields;
 mod head;
+mod instants;
 mod layout;
 mod number;
 mod shape;
+mod zone;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::text::LONGEST_LINE;
-use super::{Lines, Problem, excerpt, parse_duration, parse_size};
+use super::lines::LONGEST_LINE;
+use super::{Encoding, Lines, Problem, excerpt, parse_duration, parse_size};
 pub use date::{DateOrder, parse_date};
 pub use fields::Fields;
 pub use head::Head;
@@ -22,6 +26,7 @@ pub use layout::Layout;
 pub use number::DecimalMark;
 use number::{Unread, parse_number};
 pub use shape::Shape;
+pub use zone::TimeZone;
 
 /// What the user says about a table that cannot speak for itself.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +34,9 @@ pub struct Dialect {
     pub columns: Option<Columns>,
     pub decimal: Option<DecimalMark>,
     pub dates: Option<DateOrder>,
+    /// Of dates without an offset; UTC if absent.
+    pub time_zone: Option<TimeZone>,
+    pub encoding: Option<Encoding>,
 }
 
 impl Dialect {
@@ -75,12 +83,27 @@ pub struct Rows {
     fields: Fields,
     /// Where this row starts.
     line: usize,
+    /// Pairs of positions whose columns have one name, and so must agree.
+    repeated_columns: Vec<(usize, usize)>,
+    evidence: RefCell<instants::Evidence>,
+    sums: Option<Box<decoration::Sums>>,
+    /// A warning of the first row that is read although it is labelled as totals.
+    kept_total: Option<Problem>,
 }
 
 impl Rows {
     pub fn open(path: &Path, layout: Layout) -> Result<Self, Problem> {
-        let fields = Fields::new(layout.delimiter);
-        Ok(Self { lines: Lines::open(path)?, path: path.to_owned(), layout, fields, line: 0 })
+        Ok(Self {
+            lines: Lines::open_as(path, layout.encoding)?,
+            path: path.to_owned(),
+            fields: Fields::new(layout.delimiter),
+            line: 0,
+            repeated_columns: layout.repeated_columns(),
+            evidence: RefCell::default(),
+            sums: None,
+            kept_total: None,
+            layout,
+        })
     }
 
     /// Moves to the next row, if there is one.
@@ -94,8 +117,8 @@ impl Rows {
                 continue;
             }
             let is_marked = text.trim_start().starts_with(self.layout.comment_marks());
-            if !self.fields.split(&text) && !is_marked {
-                let text = text.into_owned();
+            if !self.fields.split(text) && !is_marked {
+                let text = text.to_owned();
                 self.read_to_closing_quote(text)?;
             }
             if !self.layout.ignores(&self.fields, is_marked) {
@@ -109,7 +132,7 @@ impl Rows {
         for _ in 0..MOST_LINES {
             match self.lines.next_line()? {
                 Some(more) if text.len() < LONGEST_LINE => {
-                    text.extend(["\n", &more]);
+                    text.extend(["\n", more]);
                     if more.contains('"') && self.fields.split(&text) {
                         return Ok(());
                     }
@@ -130,32 +153,27 @@ impl Rows {
         &self.layout
     }
 
-    /// A warning if the row is one that people add to a table, and no data: units or totals.
-    pub fn decoration(&self) -> Option<Problem> {
-        let is_total = ["total", "totals", "grand total"]
-            .iter()
-            .any(|label| self.fields.get(0).trim_end_matches(':').eq_ignore_ascii_case(label));
-        let is_below_header = self.line == self.layout.first_line && !self.layout.is_positional();
-        let problem = if is_total {
-            Problem::new("this row is taken for totals, and ignored")
-        } else if is_below_header
-            && !self.fields.iter().any(|field| field.contains(char::is_numeric))
-        {
-            Problem::new("this row is taken for units, and ignored")
-                .help("in a plain CSV, set units other than seconds and megabytes with `time_unit` and `size_unit`")
-        } else {
-            return None;
-        };
-        Some(self.locate(problem).warning())
-    }
-
-    /// Whether the row has as many fields as it should.
+    /// Whether the row has as many fields as it should, and one value for each column.
     pub fn check_width(&self) -> Result<(), Fault> {
-        if self.layout.admits(&self.fields) {
-            return Ok(());
+        if !self.layout.admits(&self.fields) {
+            let (found, wanted) = (self.fields.len(), self.layout.width);
+            return Err(Fault::Malformed(format!("it has {found} fields, not {wanted}")));
         }
-        let (found, wanted) = (self.fields.len(), self.layout.width);
-        Err(Fault::Malformed(format!("it has {found} fields, not {wanted}")))
+        for &(read, other) in &self.repeated_columns {
+            let [first, second] = [read, other].map(|position| self.field(position));
+            if first != second {
+                let message = format!(
+                    "the header has the column `{}` twice, and this row has `{}` in one and `{}` in the other",
+                    self.layout.header[read],
+                    excerpt(first),
+                    excerpt(second)
+                );
+                return Err(Problem::new(message)
+                    .help("rename or delete the duplicate that should not be read")
+                    .into());
+            }
+        }
+        Ok(())
     }
 
     /// The field at a position in the file.
@@ -202,20 +220,6 @@ impl Rows {
     pub fn megabytes(&self, column: usize, unit: f64) -> Result<Option<f64>, Fault> {
         let spelled = |text: &str| Some(parse_size(text).ok()? / unit);
         Ok(self.number_or(column, "a size", spelled)?.map(|number| number * unit))
-    }
-
-    /// Unix seconds from a date, or else what [`Rows::seconds`] gives.
-    pub fn instant(&self, column: usize, unit: f64) -> Result<Option<f64>, Fault> {
-        if let Some(seconds) = parse_date(self.text(column), self.layout.dates)? {
-            return Ok(Some(seconds));
-        }
-        if self.layout.dates == Some(DateOrder::Spreadsheet) {
-            return Ok(self.number_or(column, "a date", |_| None)?.map(date::from_serial));
-        }
-        self.seconds(column, unit).map_err(|fault| match fault {
-            Fault::Malformed(_) => self.malformed(column, "a date or a time"),
-            other => other,
-        })
     }
 
     fn number_or(

@@ -29,6 +29,7 @@ use super::{Problem, Problems, Table, excerpt, join_path, split_assignment, spli
 pub struct Document {
     root: Node,
     files: Arc<[PathBuf]>,
+    warnings: Arc<[Problem]>,
 }
 
 impl Document {
@@ -60,7 +61,7 @@ impl Document {
     fn build(read: impl FnOnce(&mut Loader) -> Result<Node, Problems>) -> Result<Self, Problems> {
         let mut loader = Loader::default();
         let root = read(&mut loader)?;
-        Ok(Self { root, files: loader.files.into() })
+        Ok(Self { root, files: loader.files.into(), warnings: loader.warnings.into() })
     }
 
     /// Sets the value at a dotted path, whether or not the scenario has one there. The value is
@@ -155,6 +156,11 @@ impl Document {
     /// The files that were read, the scenario's own first.
     pub(crate) fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// Doubts about the encodings of those files.
+    pub(crate) fn warnings(&self) -> Problems {
+        self.warnings.iter().cloned().collect()
     }
 
     /// The top-level table.

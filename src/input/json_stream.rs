@@ -7,7 +7,8 @@ use serde::de::DeserializeSeed;
 use serde_json::de::IoRead;
 use serde_json::error::Category;
 
-use super::{Problem, open_text, unreadable};
+use super::text::Doubt;
+use super::{Encoding, Problem, Text, unreadable};
 
 /// The longest string or number, in bytes. A parser holds each one whole.
 const LONGEST_TOKEN: usize = 16 << 20;
@@ -16,13 +17,29 @@ const LONGEST_TOKEN: usize = 16 << 20;
 pub struct JsonStream<'a> {
     parser: serde_json::Deserializer<IoRead<BufReader<TokenLimit>>>,
     path: &'a Path,
+    doubt: Doubt,
 }
 
 impl<'a> JsonStream<'a> {
     pub fn open(path: &'a Path) -> Result<Self, Problem> {
-        let text: Box<dyn Read> = Box::new(open_text(path)?);
+        Self::open_as(path, None)
+    }
+
+    /// The same in the encoding that the user has named, if any.
+    pub fn open_as(path: &'a Path, encoding: Option<Encoding>) -> Result<Self, Problem> {
+        let text = Text::open(path, encoding)?;
+        let doubt = text.doubt();
         let limited = TokenLimit { text, length: 0, in_string: false, is_escaped: false };
-        Ok(Self { parser: serde_json::Deserializer::from_reader(BufReader::new(limited)), path })
+        Ok(Self {
+            parser: serde_json::Deserializer::from_reader(BufReader::new(limited)),
+            path,
+            doubt,
+        })
+    }
+
+    /// A warning if the text so far may not be what was written.
+    pub fn doubt(&self) -> Option<Problem> {
+        self.doubt.warning(self.path)
     }
 
     /// The next value. `kind` says what the file should be, as in "a Batsim workload".
@@ -65,7 +82,7 @@ impl<'a> JsonStream<'a> {
 
 /// Fails on a token above the limit, which a small compressed file can hold.
 struct TokenLimit {
-    text: Box<dyn Read>,
+    text: Text,
     length: usize,
     in_string: bool,
     is_escaped: bool,

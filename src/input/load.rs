@@ -1,16 +1,15 @@
 //! Turning scenario files, and those that they include, into one tree.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use toml::de::DeTable;
 
 use super::node::{Node, Value};
 use super::problem::{Source, Span};
-use super::{Problem, Problems};
+use super::{Problem, Problems, Text};
 
 /// These three bound the time and memory that a scenario takes to load, includes and all.
 const BYTES_MAX: usize = 32 << 20;
@@ -25,6 +24,7 @@ const SYNTAX_ERRORS_MAX: usize = 5;
 pub(super) struct Loader {
     /// Every file read, as it was named.
     pub files: Vec<PathBuf>,
+    pub warnings: Vec<Problem>,
     canonical_files: Vec<PathBuf>,
     /// The files whose includes are being read, outermost first.
     open_files: Vec<PathBuf>,
@@ -34,7 +34,8 @@ pub(super) struct Loader {
 
 impl Loader {
     pub fn load(&mut self, path: &Path) -> Result<Node, Problems> {
-        let text = read_text(path)?;
+        let (text, doubt) = read_text(path)?;
+        self.warnings.extend(doubt);
         self.files.push(path.to_owned());
         self.canonical_files.push(canonical(path));
         self.open_files.push(canonical(path));
@@ -197,7 +198,8 @@ fn missing_file(path: &Path) -> Problem {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, Problem> {
+/// The text, and a warning if it may not be what was written.
+fn read_text(path: &Path) -> Result<(String, Option<Problem>), Problem> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(BYTES_MAX as u64 + 1).read_to_end(&mut bytes))
     {
@@ -208,20 +210,16 @@ fn read_text(path: &Path) -> Result<String, Problem> {
         Ok(length) if length > BYTES_MAX => return Err(too_large().in_file(path)),
         Ok(_) => {}
     }
-    let (encoding, mark_length) = Encoding::for_bom(&bytes).unwrap_or(match bytes[..] {
-        [1..=255, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=255, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
-    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark_length..]);
-    if is_damaged || text.contains('\0') {
-        let sound = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
-        let problem = Problem::new("this is not text in UTF-8 or UTF-16").in_file(path);
+    let (mut text, failed) = (String::new(), |error| Problem::io("read", path, &error));
+    let mut decoded = Text::new(Box::new(Cursor::new(bytes)), None).map_err(failed)?;
+    decoded.read_to_string(&mut text).map_err(failed)?;
+    if let Some((sound, _)) = text.split_once('\0') {
+        let problem = Problem::new("this file is not text").in_file(path);
         return Err(problem
             .at_line(sound.matches('\n').count() + 1)
-            .help("save the scenario as UTF-8"));
+            .help("save the scenario as plain text in UTF-8"));
     }
-    Ok(text.into_owned())
+    Ok((text, decoded.doubt().warning(path)))
 }
 
 fn syntax_problems(source: &Arc<Source>, text: &str, first: toml::de::Error) -> Problems {

@@ -188,6 +188,10 @@ fn every_encoding_reads_alike() {
         );
     }
     fs::write(&file, b"count = 2\nname = \"gr\xf6\xdfe\"").unwrap();
+    let legacy = Document::load(&file).unwrap();
+    assert_eq!(as_json(&legacy)["name"], "größe");
+    assert!(legacy.warnings().to_string().contains("windows-1252"));
+    fs::write(&file, b"count = 2\nname = \0").unwrap();
     assert!(Document::load(&file).unwrap_err().to_string().contains(":2\n"));
 }
 

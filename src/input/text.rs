@@ -1,299 +1,172 @@
-//! Streams of text from files as people save them: compressed or not, in UTF-8 or UTF-16, with any
-//! kind of line end.
+//! The one place where bytes become text. `chardetng` tells the encoding, and `encoding_rs` decodes.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-use sha2::{Digest, Sha256};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::Problem;
+use super::file::{BUFFER_BYTES, Bytes, unpack, unreadable};
+use super::{Problem, excerpt};
 
-/// The longest line of a table or a log, in bytes.
-pub const LONGEST_LINE: usize = 1 << 20;
-const BUFFER_BYTES: usize = 1 << 16;
+/// The detector is slow, so it sees only about this much of the lines that are not ASCII.
+const DETECTED_BYTES: usize = 1 << 14;
 
-type Bytes = Box<dyn Read + Send>;
+/// The name of an encoding, such as "utf-8", "windows-1252" or "shift_jis".
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline, with = "String")]
+pub struct Encoding(&'static encoding_rs::Encoding);
 
-/// What a file is that starts with these bytes at this offset, and what to do about it.
-const NOT_TEXT: &[(usize, &[u8], &str, &str)] = &[
-    (
-        4,
-        b"1AY&SY",
-        "compressed with bzip2",
-        "unpack it with `bunzip2`; gzip and zstd are read as they are",
-    ),
-    (
-        0,
-        b"\xfd7zXZ",
-        "compressed with xz",
-        "unpack it with `unxz`; gzip and zstd are read as they are",
-    ),
-    (
-        0,
-        b"PK\x03\x04",
-        "a zip archive or a workbook",
-        "unpack the archive, or save the sheet as CSV",
-    ),
-    (0, b"\xd0\xcf\x11\xe0", "a workbook", "save the sheet as CSV"),
-    (0, b"PAR1\x15", "a Parquet file", "export it as CSV"),
-    (257, b"ustar", "a tar archive", "unpack it with `tar xf`, and name the file inside"),
-    (0, b"\xff\xfe\0\0", "UTF-32 text", "save it as UTF-8"),
-    (0, b"\0\0\xfe\xff", "UTF-32 text", "save it as UTF-8"),
-];
+impl FromStr for Encoding {
+    type Err = String;
 
-/// The text of a file, unpacked and without its byte-order mark. UTF-16 arrives as UTF-8; other
-/// bytes arrive as they are.
-pub fn open_text(path: &Path) -> Result<BufReader<Bytes>, Problem> {
-    let failed = |error| unreadable(path, &error);
-    let (start, bytes) = peek(Box::new(open_file(path)?)).map_err(failed)?;
-    let (start, bytes) = match start[..] {
-        [0x1f, 0x8b, ..] => peek(Box::new(MultiGzDecoder::new(bytes))).map_err(failed)?,
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            let frames = ZstdFrames { source: BufReader::new(bytes), frame: None };
-            peek(Box::new(frames)).map_err(failed)?
-        }
-        _ => (start, bytes),
-    };
-    for (offset, magic, kind, remedy) in NOT_TEXT {
-        if start.get(*offset..).is_some_and(|rest| rest.starts_with(magic)) {
-            return Err(Problem::new(format!("this file is {kind}")).help(*remedy).in_file(path));
-        }
-    }
-    let unmarked = match start[..] {
-        [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
-        [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
-    };
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true);
-    Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(decoder.build(bytes))))
-}
-
-/// The size of a file as it is stored, and its SHA-256 digest in hexadecimal.
-pub fn fingerprint(path: &Path) -> Result<(u64, String), Problem> {
-    let mut file = BufReader::with_capacity(BUFFER_BYTES, open_file(path)?);
-    let (mut size, mut digest) = (0, Sha256::new());
-    loop {
-        let block = file.fill_buf().map_err(|error| unreadable(path, &error))?;
-        let length = block.len();
-        if length == 0 {
-            return Ok((
-                size,
-                digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect(),
-            ));
-        }
-        digest.update(block);
-        size += length as u64;
-        file.consume(length);
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+        known.map(Self).ok_or_else(|| {
+            format!(
+                "there is no encoding `{}`; use a name of the Encoding Standard, such as `utf-8`, `windows-1252`, `shift_jis` or `gbk`",
+                excerpt(name)
+            )
+        })
     }
 }
 
-/// Bytes as UTF-8 if they are that, and else as the Windows code page of older Western files.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    match str::from_utf8(bytes) {
-        Ok(text) => text.into(),
-        Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
+impl TryFrom<String> for Encoding {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
     }
 }
 
-/// Says why a file could not be opened or read to its end.
-pub fn unreadable(path: &Path, error: &io::Error) -> Problem {
-    use io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
-    let problem = match error.kind() {
-        NotFound => Problem::new("there is no such file"),
-        InvalidData | InvalidInput | UnexpectedEof => {
-            Problem::new(format!("this compressed file is damaged or cut short: {error}"))
-                .help("copy or download it again")
-        }
-        _ => Problem::new(format!("cannot read this file: {error}")),
-    };
-    problem.in_file(path)
-}
+/// Why a text may not be what was written. It is shared, since parsers keep their readers.
+#[derive(Clone, Default)]
+pub struct Doubt(Arc<OnceLock<String>>);
 
-/// Files are opened more than once, so a pipe would silently lose its start.
-fn open_file(path: &Path) -> Result<File, Problem> {
-    let failed = |error| unreadable(path, &error);
-    if !path.metadata().map_err(failed)?.is_file() {
-        let problem = Problem::new("this is a folder, a pipe or a device, not a file");
-        return Err(problem.help("save the data to a file, and name that").in_file(path));
-    }
-    File::open(path).map_err(failed)
-}
-
-/// The first bytes, and the whole stream again.
-fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
-    let mut start = Vec::new();
-    bytes.by_ref().take(512).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
-}
-
-/// All frames of a zstd file, with their checksums verified. The library reads only one.
-struct ZstdFrames {
-    source: BufReader<Bytes>,
-    frame: Option<Box<FrameDecoder>>,
-}
-
-impl Read for ZstdFrames {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let damaged = |why: String| io::Error::new(io::ErrorKind::InvalidData, why);
-        loop {
-            match &mut self.frame {
-                Some(frame) if frame.can_collect() > 0 => return frame.read(buffer),
-                Some(frame) if !frame.is_finished() => {
-                    let step = BlockDecodingStrategy::UptoBlocks(1);
-                    frame
-                        .decode_blocks(&mut self.source, step)
-                        .map_err(|error| damaged(error.to_string()))?;
-                }
-                Some(frame) => {
-                    let stated = frame.get_checksum_from_data();
-                    if stated.is_some() && stated != frame.get_calculated_checksum() {
-                        return Err(damaged("wrong checksum".into()));
-                    }
-                    self.frame = None;
-                }
-                None if self.source.fill_buf()?.is_empty() => return Ok(0),
-                None => {
-                    let mut frame = Box::new(FrameDecoder::new());
-                    match frame.init(&mut self.source) {
-                        Ok(()) => self.frame = Some(frame),
-                        Err(FrameDecoderError::ReadFrameHeaderError(
-                            ReadFrameHeaderError::SkipFrame { length, .. },
-                        )) => {
-                            io::copy(
-                                &mut self.source.by_ref().take(length.into()),
-                                &mut io::sink(),
-                            )?;
-                        }
-                        Err(error) => return Err(damaged(error.to_string())),
-                    }
-                }
-            }
-        }
+impl Doubt {
+    pub fn warning(&self, path: &Path) -> Option<Problem> {
+        let help = "if that is wrong, save the file as UTF-8; a trace or a machine table also takes a name, as in `encoding = \"shift_jis\"` (`--encoding`)";
+        Some(Problem::new(self.0.get()?).help(help).in_file(path).warning())
     }
 }
 
-/// The lines of a file, one at a time. LF, CRLF and a bare CR each end one.
-pub struct Lines {
-    text: BufReader<Bytes>,
-    path: PathBuf,
-    bytes: Vec<u8>,
-    number: usize,
-    after_return: bool,
+/// A stream of UTF-8 without a byte-order mark, from bytes in any one encoding.
+pub struct Text {
+    /// Decoded once the encoding is known.
+    rest: Bytes,
+    /// Unknown while all is ASCII, which every encoding that can be detected reads alike.
+    encoding: Option<&'static encoding_rs::Encoding>,
+    ascii_block: Cursor<Vec<u8>>,
+    is_detected: bool,
+    doubt: Doubt,
 }
 
-impl Lines {
-    pub fn open(path: &Path) -> Result<Self, Problem> {
-        let (text, path) = (open_text(path)?, path.to_owned());
-        Ok(Self { text, path, bytes: Vec::new(), number: 0, after_return: false })
+impl Text {
+    /// The text of a file, which may be compressed.
+    pub fn open(path: &Path, named: Option<Encoding>) -> Result<Self, Problem> {
+        Self::new(unpack(path)?, named).map_err(|error| unreadable(path, &error))
     }
 
-    /// The number of the line last read, from 1.
-    pub fn number(&self) -> usize {
-        self.number
-    }
-
-    /// The next line, without its end.
-    pub fn next_line(&mut self) -> Result<Option<Cow<'_, str>>, Problem> {
-        self.bytes.clear();
-        loop {
-            let block = self.text.fill_buf().map_err(|error| unreadable(&self.path, &error))?;
-            if block.is_empty() {
-                if self.bytes.is_empty() {
-                    return Ok(None);
-                }
-                break;
-            }
-            if std::mem::take(&mut self.after_return) && block[0] == b'\n' {
-                self.text.consume(1);
-                continue;
-            }
-            let end = block.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            self.bytes.extend_from_slice(&block[..end.unwrap_or(block.len())]);
-            self.after_return = end.is_some_and(|end| block[end] == b'\r');
-            let used = end.map_or(block.len(), |end| end + 1);
-            self.text.consume(used);
-            if self.bytes.len() > LONGEST_LINE {
-                let problem = Problem::new("this line is longer than the limit of 1 MiB");
-                let problem = problem.help("check that the file is text, with one record a line");
-                return Err(problem.in_file(&self.path).at_line(self.number + 1));
-            }
-            if end.is_some() {
-                break;
-            }
-        }
-        self.number += 1;
-        // Files that were joined with `cat` have a mark at the start of each part.
-        Ok(Some(decode(self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes))))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Write;
-
-    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
-
-    use super::*;
-
-    fn lines_of(bytes: &[u8]) -> Result<Vec<String>, String> {
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(bytes).unwrap();
-        let mut lines = Lines::open(file.path()).map_err(|problem| problem.to_string())?;
-        let mut all = Vec::new();
-        while let Some(line) = lines.next_line().map_err(|problem| problem.to_string())? {
-            all.push(line.into_owned());
-        }
-        Ok(all)
-    }
-
-    fn gzip(bytes: &[u8]) -> Vec<u8> {
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-        encoder.write_all(bytes).unwrap();
-        encoder.finish().unwrap()
-    }
-
-    fn zstd(bytes: &[u8]) -> Vec<u8> {
-        compress_to_vec(bytes, CompressionLevel::Fastest)
-    }
-
-    #[test]
-    fn every_encoding_and_line_end_gives_the_same_lines() {
-        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
-            text.encode_utf16().flat_map(order).collect()
+    /// A byte-order mark settles the encoding, else the user's word does, else the detector.
+    pub(super) fn new(rest: Bytes, named: Option<Encoding>) -> io::Result<Self> {
+        let (ascii_block, doubt) = Default::default();
+        let mut text = Self { rest, encoding: None, ascii_block, is_detected: false, doubt };
+        let start = text.take_block()?;
+        let marked = encoding_rs::Encoding::for_bom(&start).map(|(encoding, _)| encoding);
+        // The detector does not know UTF-16, which `iconv` writes without a mark.
+        let wide = match start[..] {
+            [1..=255, 0, ..] => Some(UTF_16LE),
+            [0, 1..=255, ..] => Some(UTF_16BE),
+            _ => None,
         };
-        let text = "ab é\n\nc\n";
-        for bytes in [
-            text.as_bytes().to_vec(),
-            "\u{feff}ab é\r\n\r\nc".into(),
-            "ab é\r\rc\r".into(),
-            b"ab \xe9\n\r\nc".to_vec(),
-            utf16("\u{feff}ab é\r\n\r\nc", u16::to_le_bytes),
-            utf16("\u{feff}ab é\n\nc", u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
-            gzip(&utf16(text, u16::to_be_bytes)),
-            [gzip("ab é\n".as_bytes()), gzip(b"\nc")].concat(),
-            [zstd("ab é\n".as_bytes()), b"\x50\x2a\x4d\x18\x01\0\0\0x".to_vec(), zstd(b"\nc")]
-                .concat(),
-        ] {
-            assert_eq!(lines_of(&bytes).unwrap(), ["ab é", "", "c"], "{bytes:?}");
+        match marked.or(named.map(|named| named.0)).or(wide) {
+            Some(encoding) => text.decode_from(start, encoding),
+            None => text.examine(start)?,
         }
+        Ok(text)
     }
 
-    #[test]
-    fn damaged_and_foreign_files_are_named() {
-        let text = "some text\n".repeat(500);
-        for packed in [gzip(text.as_bytes()), zstd(text.as_bytes())] {
-            assert!(lines_of(&packed[..packed.len() - 6]).unwrap_err().contains("cut short"));
+    pub fn doubt(&self) -> Doubt {
+        self.doubt.clone()
+    }
+
+    fn take_block(&mut self) -> io::Result<Vec<u8>> {
+        let mut block = Vec::with_capacity(BUFFER_BYTES);
+        self.rest.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut block)?;
+        Ok(block)
+    }
+
+    /// Lets a block of ASCII pass, and detects the encoding at the first that is not.
+    fn examine(&mut self, mut block: Vec<u8>) -> io::Result<()> {
+        if block.is_ascii() {
+            self.ascii_block = Cursor::new(block);
+            return Ok(());
         }
-        assert!(lines_of(b"BZh91AY&SY").unwrap_err().contains("bzip2"));
-        assert!(lines_of(&gzip(&vec![b'x'; LONGEST_LINE + 1])).unwrap_err().contains("1 MiB"));
+        block.extend(self.take_block()?);
+        let (mut detector, mut seen) = (EncodingDetector::new(Iso2022JpDetection::Deny), 0);
+        let lines = block.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'));
+        for line in lines.filter(|line| !line.is_ascii()) {
+            if seen < DETECTED_BYTES {
+                detector.feed(line, false);
+                seen += line.len();
+            }
+        }
+        detector.feed(&[], block.len() < 2 * BUFFER_BYTES);
+        // A few names cannot tell the Latin code pages apart. A Western domain picks Windows-1252.
+        self.decode_from(block, detector.guess(Some(b"fr"), Utf8Detection::Allow));
+        self.is_detected = true;
+        Ok(())
+    }
+
+    fn decode_from(&mut self, block: Vec<u8>, encoding: &'static encoding_rs::Encoding) {
+        let bytes =
+            Cursor::new(block).chain(std::mem::replace(&mut self.rest, Box::new(io::empty())));
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        self.rest = Box::new(decoder.encoding(Some(encoding)).bom_sniffing(false).build(bytes));
+        self.encoding = Some(encoding);
+    }
+
+    /// Notes the first word that rests on the detector's guess, or that could not be decoded.
+    fn note_doubt(&self, decoded: &[u8], encoding: &'static encoding_rs::Encoding) {
+        let is_guess = self.is_detected && encoding != UTF_8;
+        let Some(text) = decoded.utf8_chunks().next().map(|chunk| chunk.valid()) else {
+            return;
+        };
+        let is_doubtful =
+            |text: &str| if is_guess { !text.is_ascii() } else { text.contains('\u{fffd}') };
+        if !is_doubtful(text) {
+            return;
+        }
+        let mut words = text.split(|letter: char| letter.is_ascii() && !letter.is_alphanumeric());
+        let word = excerpt(words.find(|word| is_doubtful(word)).unwrap_or_default());
+        let name = encoding.name();
+        self.doubt.0.get_or_init(|| match is_guess {
+            true => format!("this file is not UTF-8, and is read as {name}, which gives `{word}`"),
+            false => format!("this file is read as {name}, but some of it is not, as in `{word}`"),
+        });
+    }
+}
+
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let is_spent = self.ascii_block.position() == self.ascii_block.get_ref().len() as u64;
+        if self.encoding.is_none() && is_spent {
+            let block = self.take_block()?;
+            self.examine(block)?;
+        }
+        let Some(encoding) = self.encoding else {
+            return self.ascii_block.read(buffer);
+        };
+        let count = self.rest.read(buffer)?;
+        if self.doubt.0.get().is_none() {
+            self.note_doubt(&buffer[..count], encoding);
+        }
+        Ok(count)
     }
 }

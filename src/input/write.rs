@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
+
 use super::node::{Entries, Node, Value};
 
 /// Whether values are written as they were given, or as what they turned out to stand for.
@@ -18,7 +20,7 @@ pub(super) fn document(root: &Entries, form: Form) -> String {
         line(&mut out, key, node, form);
     }
     for (key, node) in root.iter().filter(|(_, node)| is_section(node)) {
-        let header = key_text(key);
+        let header = toml_key(key);
         if let Some(entries) = node.entries() {
             section(&mut out, &header, entries, form);
         }
@@ -53,7 +55,7 @@ fn section(out: &mut String, header: &str, entries: &Entries, form: Form) {
     }
     for (index, (key, node)) in entries.iter().enumerate() {
         match node.entries().filter(|_| index >= inline) {
-            Some(inner) => section(out, &format!("{header}.{}", key_text(key)), inner, form),
+            Some(inner) => section(out, &format!("{header}.{}", toml_key(key)), inner, form),
             None => line(out, key, node, form),
         }
     }
@@ -67,18 +69,18 @@ fn line(out: &mut String, key: &str, node: &Node, form: Form) {
         }
         _ => inline(node, form),
     };
-    *out += &format!("{} = {value}\n", key_text(key));
+    *out += &format!("{} = {value}\n", toml_key(key));
 }
 
 fn inline(node: &Node, form: Form) -> String {
     if let Some(text) = node.resolved.get().filter(|_| form == Form::Resolved) {
-        return quoted(text);
+        return toml_string(text);
     }
     if let Some(typed) = &node.typed {
         return typed.to_string();
     }
     match &node.value {
-        Value::Text(text) => quoted(text),
+        Value::Text(text) => toml_string(text),
         Value::Integer(number) => number.to_string(),
         Value::Float(number) => format!("{number:?}").to_lowercase(),
         Value::Boolean(truth) => truth.to_string(),
@@ -89,20 +91,21 @@ fn inline(node: &Node, form: Form) -> String {
         Value::Table(entries) if entries.is_empty() => "{}".into(),
         Value::Table(entries) => {
             let entry =
-                |(key, node): (&String, _)| format!("{} = {}", key_text(key), inline(node, form));
+                |(key, node): (&String, _)| format!("{} = {}", toml_key(key), inline(node, form));
             format!("{{ {} }}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
         }
     }
 }
 
-fn key_text(key: &str) -> String {
-    let is_bare = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
-    if !key.is_empty() && key.chars().all(is_bare) { key.to_owned() } else { quoted(key) }
+/// A key, in quotes if it needs them.
+pub fn toml_key(key: &str) -> String {
+    let key = TomlKeyBuilder::new(key);
+    key.as_unquoted().unwrap_or_else(|| key.as_basic()).to_toml_key()
 }
 
-/// JSON's escapes are all TOML's too; TOML also escapes the delete character.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+/// A text in double quotes, on one line.
+pub fn toml_string(text: &str) -> String {
+    TomlStringBuilder::new(text).as_basic().to_toml_value()
 }
 
 /// The value as inline TOML.

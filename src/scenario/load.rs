@@ -172,7 +172,7 @@ impl Loader<'_> {
 pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Problems> {
     let root = document.root();
     refuse_other_formats(&root)?;
-    let mut problems = Problems::default();
+    let mut problems = document.warnings();
     let run: Option<RunSettings> = root.read(&mut problems);
     let mut loader = Loader {
         registry,

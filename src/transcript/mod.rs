@@ -72,7 +72,7 @@ impl Transcript {
         let mut steps = Vec::new();
         while let Some(line) = lines.next_line()? {
             if !line.trim().is_empty() {
-                let parsed = Operation::parse(&line);
+                let parsed = Operation::parse(line);
                 let operation =
                     parsed.map_err(|problem| problem.in_file(path).at_line(lines.number()))?;
                 steps.push((lines.number(), operation));

@@ -1,25 +1,32 @@
-//! Dates and times of day, in the orders in which people write them.
+//! Dates and times of day, in the orders in which people write them. `jiff` parses them.
 
-use jiff::civil::{DateTime, date};
+use jiff::civil::{Date, DateTime, Time, date};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::Offset;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::{Problem, excerpt};
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+/// What may stand between day, month and year. The formats below have `-` for each.
+const SEPARATORS: [char; 4] = ['-', '/', '.', ' '];
+/// The formats that leave no doubt. `%bt` is for "Sept".
+const CERTAIN_DATES: [&str; 13] = [
+    "%Y-%m-%d",
+    "%Y-%b-%d",
+    "%Y-%B-%d",
+    "%Y-%bt-%d",
+    "%d-%b-%Y",
+    "%d-%B-%Y",
+    "%d-%bt-%Y",
+    "%d-%b,-%Y",
+    "%d-%B,-%Y",
+    "%b-%d-%Y",
+    "%B-%d-%Y",
+    "%b-%d,-%Y",
+    "%B-%d,-%Y",
 ];
+const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 
 /// How to read a date such as 01/02/2024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -32,106 +39,120 @@ pub enum DateOrder {
     MonthFirst,
     /// Dates are a spreadsheet's day numbers, such as 45123.5.
     Spreadsheet,
+    /// Dates are digits alone, such as 20240201 or 20240201133000.
+    Compact,
 }
 
-/// Unix seconds from a spreadsheet's days since 30 December 1899, to its millisecond.
-pub fn from_serial(days: f64) -> f64 {
-    ((days - 25_569.0) * 86_400_000.0).round() / 1000.0
+/// A date and a time as a file has them.
+pub(super) struct Written {
+    pub clock: DateTime,
+    pub offset: Option<Offset>,
+    /// The order of day and month, if the text shows it.
+    pub order: Option<DateOrder>,
 }
 
-/// Unix seconds, or nothing if the text is no date. A time without an offset is taken as UTC.
-pub fn parse_date(text: &str, order: Option<DateOrder>) -> Result<Option<f64>, Problem> {
-    let Some(([first, second, third], separator, rest)) = split_date(text) else {
-        return Ok(None);
-    };
-    let number = |part: &str| part.parse::<i16>().ok();
-    let parts = if first.len() == 4 && number(first).is_some() {
-        (number(first), number(second).or_else(|| month(second)), number(third))
-    } else if third.len() != 4 {
-        return Ok(None);
-    } else if let Some(month) = month(second) {
-        (number(third), Some(month), number(first))
-    } else if let Some(month) = month(first) {
-        (number(third), Some(month), number(second))
-    } else {
-        let (Some(first), Some(second)) = (number(first), number(second)) else {
+impl Written {
+    fn local(clock: DateTime) -> Self {
+        Self { clock, offset: None, order: None }
+    }
+
+    /// Unix seconds, if the clock is this far ahead of UTC.
+    pub fn seconds_at(&self, offset: Offset) -> f64 {
+        let since = self.clock.duration_since(EPOCH);
+        (since.as_secs() - i64::from(offset.seconds())) as f64
+            + f64::from(since.subsec_nanos()) / 1e9
+    }
+
+    /// From a spreadsheet's days since 30 December 1899, to its millisecond.
+    pub fn from_serial(days: f64) -> Option<Self> {
+        let millis = ((days - 25_569.0) * 86_400_000.0).round() as i64;
+        EPOCH.checked_add(jiff::SignedDuration::from_millis(millis)).ok().map(Self::local)
+    }
+
+    /// From the digits of year, month and day, and perhaps those of the time.
+    pub fn from_compact(text: &str) -> Option<Self> {
+        let format = match text.len() {
+            8 => "%Y%m%d",
+            12 => "%Y%m%d%H%M",
+            14 => "%Y%m%d%H%M%S",
+            _ => return None,
+        };
+        let clock = BrokenDownTime::parse(format, text).ok()?.to_datetime().ok()?;
+        (1970..2100).contains(&clock.year()).then(|| Self::local(clock))
+    }
+
+    /// Nothing if the text is no date.
+    pub fn parse(text: &str, order: Option<DateOrder>) -> Result<Option<Self>, Problem> {
+        let first_separator = text.matches(SEPARATORS).next();
+        let Some(separator) = first_separator.filter(|mark| text.matches(mark).nth(1).is_some())
+        else {
             return Ok(None);
         };
-        let is_day_first = match order.filter(|order| *order != DateOrder::Spreadsheet) {
-            Some(order) => order == DateOrder::DayFirst,
-            None if separator == '.' || first > 12 || first == second => true,
-            None if second > 12 => false,
-            None => {
+        let dashed = text.replacen(separator, "-", 2);
+        let read = |format| {
+            let (parts, rest) = parse_start(format, &dashed)?;
+            // `%Y` would also take a day, or a year without its century.
+            with_time(parts.to_date().ok().filter(|date| date.year() >= 1000)?, rest)
+        };
+        if let Some(written) = CERTAIN_DATES.into_iter().find_map(read) {
+            return Ok(Some(written));
+        }
+        let in_order = |format, order| Some(Self { order: Some(order), ..read(format)? });
+        let day_first = in_order("%d-%m-%Y", DateOrder::DayFirst);
+        let month_first = in_order("%m-%d-%Y", DateOrder::MonthFirst);
+        Ok(match (order, day_first, month_first) {
+            (Some(DateOrder::DayFirst), written, _) | (Some(DateOrder::MonthFirst), _, written) => {
+                written
+            }
+            (_, Some(one), Some(other)) if one.clock == other.clock => {
+                Some(Self { order: None, ..one })
+            }
+            // Where dates are written with points, the day comes first.
+            (_, written, _) if separator == "." => written,
+            (_, Some(_), Some(_)) => {
                 let message =
                     format!("in `{}` the day or the month could come first", excerpt(text));
                 return Err(Problem::new(message).help(
                     "say which with `dates = \"day-first\"` or `\"month-first\"` (`--dates`)",
                 ));
             }
-        };
-        let (month, day) = if is_day_first { (second, first) } else { (first, second) };
-        (number(third), Some(month), Some(day))
-    };
-    let (Some(year), Some(month), Some(day)) = parts else {
-        return Ok(None);
-    };
-    Ok(midnight(year, month, day).zip(time_of_day(rest)).map(|(midnight, time)| midnight + time))
+            (_, day_first, month_first) => day_first.or(month_first),
+        })
+    }
 }
 
-/// The three parts of the date, the first separator, and what follows.
-fn split_date(text: &str) -> Option<([&str; 3], char, &str)> {
-    const SEPARATORS: [char; 4] = ['-', '/', '.', ' '];
-    let (first, rest) = text.split_once(SEPARATORS)?;
-    let separator = text[first.len()..].chars().next()?;
-    let (second, rest) = rest.split_once(separator)?;
-    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
-    let (third, rest) = rest.split_at(digits);
-    let second = second.trim_end_matches(',');
-    let has_month_name = || month(first).or_else(|| month(second)).is_some();
-    (separator != ' ' || has_month_name()).then_some(([first, second, third], separator, rest))
+/// Unix seconds, or nothing if the text is no date. A time without an offset is taken as UTC.
+pub fn parse_date(text: &str, order: Option<DateOrder>) -> Result<Option<f64>, Problem> {
+    let seconds = |written: Written| written.seconds_at(written.offset.unwrap_or(Offset::UTC));
+    Ok(Written::parse(text, order)?.map(seconds))
 }
 
-fn month(name: &str) -> Option<i16> {
-    let is_named = |month: &&str| {
-        name.len() >= 3
-            && month.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
-    };
-    MONTHS.iter().position(is_named).map(|index| index as i16 + 1)
+/// What the start of the text holds in this format, and the rest of it.
+fn parse_start<'a>(format: &str, text: &'a str) -> Option<(BrokenDownTime, &'a str)> {
+    let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
+    Some((parts, text.get(length..)?))
 }
 
-fn midnight(year: i16, month: i16, day: i16) -> Option<f64> {
-    let midnight =
-        DateTime::new(year, month.try_into().ok()?, day.try_into().ok()?, 0, 0, 0, 0).ok()?;
-    Some(midnight.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)).as_secs() as f64)
-}
-
-/// Seconds after midnight UTC, from `T13:05:09.5+01:00`, ` 1:05 PM` or nothing.
-fn time_of_day(text: &str) -> Option<f64> {
+/// The date with what follows it: `T13:05:09.5+01:00`, ` 1:05 PM` or nothing.
+fn with_time(date: Date, text: &str) -> Option<Written> {
     if text.is_empty() {
-        return Some(0.0);
+        return Some(Written::local(date.to_datetime(Time::midnight())));
     }
     let text = text.strip_prefix(['T', ' ', ','])?.trim_start();
-    let length = text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b':' | b'.')).count();
-    let (clock, suffix) = text.split_at(length);
-    let mut parts = clock.splitn(3, ':');
-    let hours: u8 = parts.next()?.parse().ok().filter(|hours| *hours < 24)?;
-    let minutes: u8 = parts.next()?.parse().ok().filter(|minutes| *minutes < 60)?;
-    let seconds: f64 =
-        parts.next().unwrap_or("0").parse().ok().filter(|seconds| *seconds < 61.0)?;
-    let (hours, offset) = match suffix.trim_start() {
-        "" | "Z" | "UTC" | "GMT" => (hours, 0.0),
-        "AM" | "am" if hours <= 12 => (hours % 12, 0.0),
-        "PM" | "pm" if hours <= 12 => (hours % 12 + 12, 0.0),
-        offset => (hours, offset_seconds(offset)?),
+    let (mut time, suffix) =
+        parse_start("%H:%M:%S%.f", text).or_else(|| parse_start("%H:%M", text))?;
+    let suffix = suffix.trim_start();
+    let read = |format| BrokenDownTime::parse(format, suffix).ok();
+    let offset = match suffix {
+        "" => None,
+        "Z" | "UTC" | "GMT" => Some(Offset::UTC),
+        _ if suffix.starts_with(['+', '-']) => {
+            ["%:z", "%z", "%:::z"].into_iter().find_map(read)?.offset()
+        }
+        _ => {
+            time.set_meridiem(read("%p").filter(|_| time.hour() <= Some(12))?.meridiem());
+            None
+        }
     };
-    Some(f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0 + seconds - offset)
-}
-
-/// `+01`, `+0100` or `+01:00`.
-fn offset_seconds(text: &str) -> Option<f64> {
-    let (hours, minutes) = text.strip_prefix(['+', '-'])?.split_at_checked(2)?;
-    let minutes = if minutes.is_empty() { "0" } else { minutes.trim_start_matches(':') };
-    let (hours, minutes): (u8, u8) = (hours.parse().ok()?, minutes.parse().ok()?);
-    let seconds = f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0;
-    (hours < 24 && minutes < 60).then_some(if text.starts_with('-') { -seconds } else { seconds })
+    Some(Written { clock: date.to_datetime(time.to_time().ok()?), offset, order: None })
 }

@@ -1,19 +1,23 @@
 //! Splitting a line into fields.
 
+use csv_core::ReadFieldResult;
+
 /// Stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
 
 /// The fields of one row, unquoted and trimmed. Its buffers are reused from row to row.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Fields {
     delimiter: u8,
     text: String,
     bounds: Vec<(usize, usize)>,
+    /// Built for the first line with quotes, as that takes long and most files have none.
+    parser: Option<Box<csv_core::Reader>>,
 }
 
 impl Fields {
     pub(super) fn new(delimiter: u8) -> Self {
-        Self { delimiter, text: String::new(), bounds: Vec::new() }
+        Self { delimiter, text: String::new(), bounds: Vec::new(), parser: None }
     }
 
     pub fn len(&self) -> usize {
@@ -87,23 +91,26 @@ impl Fields {
     }
 
     fn split_quoted(&mut self, line: &str) -> bool {
-        let (mut start, mut is_quoted, mut is_fresh) = (0, false, true);
-        let mut letters = line.chars().peekable();
-        while let Some(letter) = letters.next() {
-            match letter {
-                '"' if is_quoted && letters.next_if_eq(&'"').is_some() => self.text.push('"'),
-                '"' if is_quoted || is_fresh => (is_quoted, is_fresh) = (!is_quoted, false),
-                _ if !is_quoted && letter == char::from(self.delimiter) => {
-                    self.bounds.push((start, self.text.len()));
-                    (start, is_fresh) = (self.text.len(), true);
-                }
-                _ => {
-                    is_fresh &= letter == ' ';
-                    self.text.push(letter);
-                }
+        let parser = self.parser.get_or_insert_with(|| {
+            Box::new(csv_core::ReaderBuilder::new().delimiter(self.delimiter).build())
+        });
+        parser.reset();
+        let line = [line, "\n"].concat();
+        let (mut rest, mut unquoted, mut end) = (line.as_bytes(), vec![0; line.len()], 0);
+        let is_closed = loop {
+            // People type a space after the delimiter, which would make the quote a part of the field.
+            while let [b' ', after @ ..] = rest {
+                rest = after;
             }
-        }
-        self.bounds.push((start, self.text.len()));
-        !is_quoted
+            let (outcome, read, written) = parser.read_field(rest, &mut unquoted[end..]);
+            self.bounds.push((end, end + written));
+            (rest, end) = (&rest[read..], end + written);
+            match outcome {
+                ReadFieldResult::Field { record_end: false } => {}
+                outcome => break matches!(outcome, ReadFieldResult::Field { .. }),
+            }
+        };
+        self.text.push_str(str::from_utf8(&unquoted[..end]).expect("only ASCII is taken out"));
+        is_closed
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::number::mark_shown_by;
 use super::shape::{DELIMITERS, Shape};
 use super::{Columns, DecimalMark, Dialect, Fields, Layout};
-use crate::input::{Problem, decode, open_text, unreadable};
+use crate::input::{Problem, Text, unreadable};
 
 const HEAD_BYTES: usize = 1 << 18;
 /// How many lines with content may stand above the table.
@@ -29,11 +29,16 @@ pub struct NearHeader {
 
 impl Head {
     pub fn read(path: &Path) -> Result<Self, Problem> {
+        Self::read_as(path, &Dialect::default())
+    }
+
+    /// The same in the encoding that the dialect names, if any.
+    pub fn read_as(path: &Path, dialect: &Dialect) -> Result<Self, Problem> {
         let mut bytes = Vec::new();
-        let mut text = open_text(path)?.take(HEAD_BYTES as u64);
+        let mut text = Text::open(path, dialect.encoding)?.take(HEAD_BYTES as u64);
         text.read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
-        let lines = bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'));
-        let text = lines.map(decode).collect::<String>().replace("\r\n", "\n").replace('\r', "\n");
+        // The cut may fall inside a character.
+        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { text, is_whole: bytes.len() < HEAD_BYTES })
     }
 
@@ -82,6 +87,8 @@ impl Head {
             header,
             decimal: None,
             dates: dialect.dates,
+            time_zone: dialect.time_zone.clone(),
+            encoding: dialect.encoding,
         };
         let named = |header: &[String]| {
             Some(shape.positions_in(header, dialect))

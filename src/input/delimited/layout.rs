@@ -1,7 +1,8 @@
 //! How one file holds a table.
 
 use super::shape::{Shape, fold};
-use super::{DateOrder, DecimalMark, Fields};
+use super::{DateOrder, DecimalMark, Fields, TimeZone};
+use crate::input::Encoding;
 
 /// Parts of names that give a column of resources away.
 const STEMS: [(&str, &str); 5] =
@@ -20,6 +21,8 @@ pub struct Layout {
     pub(super) header: Vec<String>,
     pub(super) decimal: Option<DecimalMark>,
     pub(super) dates: Option<DateOrder>,
+    pub(super) time_zone: Option<TimeZone>,
+    pub(super) encoding: Option<Encoding>,
 }
 
 impl Layout {
@@ -69,6 +72,18 @@ impl Layout {
             let column = self.shape.column(first_word).or_else(by_stem)?;
             (!self.has(column)).then(|| (name, self.shape.columns[column][0]))
         })
+    }
+
+    /// The position of each column that is read, with that of every other of the same name.
+    pub(super) fn repeated_columns(&self) -> Vec<(usize, usize)> {
+        let repeats = |read: usize| {
+            let is_same =
+                move |name| self.header.get(read).is_some_and(|own| own.eq_ignore_ascii_case(name));
+            self.other_columns()
+                .filter(move |(_, name)| is_same(name))
+                .map(move |(other, _)| (read, other))
+        };
+        self.positions.iter().flatten().copied().flat_map(repeats).collect()
     }
 
     pub(super) fn name_of(&self, column: usize) -> &str {

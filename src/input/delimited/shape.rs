@@ -37,10 +37,12 @@ impl Shape {
 
     /// Where a header has each column.
     pub(super) fn positions_in(&self, header: &[String], dialect: &Dialect) -> Vec<Option<usize>> {
-        let header: Vec<String> = header.iter().map(|name| fold(name)).collect();
+        let folded: Vec<String> = header.iter().map(|name| fold(name)).collect();
+        // Of `cpu%` and `cpu`, the one that is spelled alike is meant.
         let find = |name: &str| {
-            let name = fold(name);
-            header.iter().position(|found| *found == name)
+            let (alike, name) =
+                (header.iter().position(|found| found.eq_ignore_ascii_case(name)), fold(name));
+            alike.or_else(|| folded.iter().position(|found| *found == name))
         };
         let renamed: Vec<_> = match &dialect.columns {
             Some(Columns::Renamed(names)) => {

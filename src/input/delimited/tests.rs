@@ -39,6 +39,8 @@ fn ordinary_ways_of_saving_give_the_same_rows() {
         "sep=;\nname;amount;\n名;1.234;\n#b;0,5;\n;;\n",
         "size\tname\tnote\n1\u{a0}234\t名\t\"two\nlines\"\n,5\t#b\t\n",
         "```csv\n\"name\",\"size\"\n\"名\",\"1,234\"\nname,size\n\"#b\",\"0.5\"\n```\n",
+        "name, note, size\n名, \"a, b\", 1234\n#b, 5\" disk, 0.5\n",
+        "name,size%,size,SIZE\n名,1,1234,1234\n#b,2,0.5,0.5\n",
         "name|size|note\n名|1234|\"stray\n#b|.5|\n",
     ] {
         assert_eq!(read(text).unwrap(), expected, "{text}");
@@ -57,6 +59,9 @@ fn what_could_be_misread_is_refused() {
     }
     let comma = Dialect { decimal: Some(DecimalMark::Comma), ..Dialect::default() };
     assert_eq!(read_with("name;size\na;1,234", &comma).unwrap()[0].1, 1.234);
+    for text in ["name,size,size\na,1,4", "Name;size;NAME\na;1;a\nb;1;c"] {
+        assert!(read(text).unwrap_err().contains("twice"), "{text}");
+    }
     assert!(read("name,size\na,0,5").unwrap_err().contains("3 fields, not 2"));
     assert!(read("name,size\n\"a,1\nb,2").unwrap_err().contains("never closes"));
     for number in ["NaN", "inf", "1e999", "1 2", "1.2.3", "--1", "5-", "."] {
@@ -81,14 +86,141 @@ fn dates_are_read_in_every_order_that_is_certain() {
         "2/13/2021 10:36:00 PM",
         "13 Feb 2021 22:36:00",
         "February 13, 2021 22:36",
+        "13-FEB-2021 22:36",
+        "2021.2.13 22:36 UTC",
+        "2021-02-14 00:36:00 +02",
+        "2/13/2021, 10:36\u{202f}pm",
     ] {
         assert_eq!(parse_date(text, None).unwrap(), Some(1_613_255_760.0), "{text}");
     }
+    assert_eq!(parse_date("1 Sept 1970", None).unwrap(), Some(243.0 * 86_400.0));
+    assert_eq!(parse_date("1/1/1970 12:00:01.25 AM", None).unwrap(), Some(1.25));
+    assert_eq!(parse_date("02.01.1970 1:00", None).unwrap(), Some(90_000.0));
     assert!(parse_date("01/02/1970", None).is_err());
     assert_eq!(parse_date("01/02/1970", Some(DateOrder::MonthFirst)).unwrap(), Some(86_400.0));
-    for text in ["2021-02-30", "2021-02-13T25:00:00", "1.5", "1 234 5678", "Unknown", "2-12:00:00"]
-    {
+    for text in [
+        "2021-02-30",
+        "2021-02-13T25:00:00",
+        "1.5",
+        "1 234 5678",
+        "Unknown",
+        "2-12:00:00",
+        "13/02/21",
+        "1.234.567",
+        "2021-02-13 13:00 AM",
+    ] {
         assert_eq!(parse_date(text, None).unwrap(), None, "{text}");
+    }
+}
+
+static JOBS: Shape = Shape {
+    columns: &[&["job"], &["start"], &["end"]],
+    required: &[&[1], &[2]],
+    fits: None,
+    is_log: false,
+};
+
+/// Each row's start and end, and all warnings.
+fn spans(rows: &str, dialect: &Dialect) -> Result<(Vec<[f64; 2]>, String), String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("job,start,end\n{rows}")).unwrap();
+    let layout = Head::read(file.path()).unwrap().layout(&JOBS, dialect).unwrap();
+    let (mut rows, mut all, mut warnings) =
+        (Rows::open(file.path(), layout).unwrap(), Vec::new(), Vec::new());
+    while rows.advance().unwrap() {
+        if let Some(warning) = rows.decoration() {
+            warnings.push(warning);
+            continue;
+        }
+        let [start, end] = rows
+            .instant(1, 1.0)
+            .and_then(|start| Ok([start, rows.instant_after(2, 1.0, start)?]))
+            .map_err(|fault| format!("{fault:?}"))?;
+        all.push([start.unwrap(), end.unwrap()]);
+    }
+    warnings.extend(rows.finish(false).map_err(|problem| problem.to_string())?);
+    Ok((all, warnings.iter().map(Problem::to_string).collect()))
+}
+
+fn in_zone(name: &str) -> Dialect {
+    Dialect { time_zone: Some(name.parse().unwrap()), ..Dialect::default() }
+}
+
+#[test]
+fn a_file_has_one_order_of_day_and_month() {
+    let plain = Dialect::default();
+    for rows in
+        ["a,13/01/2024,13/01/2024\nb,01/14/2024,01/14/2024", "a,1-31-2024 8:00,1.2.2024 8:00"]
+    {
+        assert!(spans(rows, &plain).unwrap_err().contains("on line 2"), "{rows}");
+    }
+    let (read, _) = spans("a,01/01/1970,01/13/1970\nb,14 Jan 1970,01/15/1970", &plain).unwrap();
+    assert_eq!(read, [[0.0, 12.0], [13.0, 14.0]].map(|days| days.map(|day| day * 86_400.0)));
+}
+
+#[test]
+fn dates_without_separators_do_not_pass_for_seconds() {
+    let (plain, compact) =
+        (Dialect::default(), Dialect { dates: Some(DateOrder::Compact), ..Dialect::default() });
+    for (rows, seconds) in [
+        ("a,20240301,20240401", 31.0 * 86_400.0),
+        ("a,20231231235930,20240101000010", 40.0),
+        ("a,202402282359,202402290001", 120.0),
+    ] {
+        assert!(spans(rows, &plain).unwrap_err().contains("dates without separators"), "{rows}");
+        let [start, end] = spans(rows, &compact).unwrap().0[0];
+        assert_eq!(end - start, seconds);
+    }
+    let (read, warnings) = spans("a,20240301,20240302\nb,20240399,20240400", &plain).unwrap();
+    assert_eq!((read[1], &*warnings), ([20_240_399.0, 20_240_400.0], ""));
+}
+
+#[test]
+fn a_time_zone_holds_for_dates_without_an_offset() {
+    // `TZ=Europe/Berlin date -d '2025-07-01 12:00' +%s`
+    let noon = 1_751_364_000.0;
+    let rows = "a,2025-07-01 12:00,2025-07-01T12:00Z";
+    for zone in ["Europe/Berlin", "europe/berlin", "+02:00"] {
+        assert_eq!(
+            spans(rows, &in_zone(zone)).unwrap(),
+            (vec![[noon, noon + 7200.0]], String::new())
+        );
+    }
+    let serial = Dialect { dates: Some(DateOrder::Spreadsheet), ..in_zone("Europe/Berlin") };
+    assert_eq!(spans("a,45839.5,45839.75", &serial).unwrap().0, [[noon, noon + 21_600.0]]);
+    assert!("Europe/Berlim".parse::<TimeZone>().unwrap_err().contains("`Europe/Berlin`"));
+}
+
+#[test]
+fn a_span_across_a_change_of_the_clocks_has_its_true_length() {
+    for (zone, start, end, minutes, warning) in [
+        ("Europe/Berlin", "2025-10-26 01:00", "2025-10-26 04:00", 240.0, None),
+        ("Europe/Berlin", "2025-10-26 02:40", "2025-10-26 02:10", 30.0, Some("occurs twice")),
+        ("America/New_York", "2024-11-03 00:50", "2024-11-03 01:10", 20.0, Some("occurs twice")),
+        ("America/New_York", "2024-03-10 01:00", "2024-03-10 04:00", 120.0, None),
+        ("America/New_York", "2024-03-10 01:00", "2024-03-10 02:30", 90.0, Some("does not occur")),
+    ] {
+        let (read, warnings) = spans(&format!("a,{start},{end}"), &in_zone(zone)).unwrap();
+        assert_eq!(read[0][1] - read[0][0], minutes * 60.0, "{start}");
+        assert!(
+            warning.map_or(warnings.is_empty(), |words| warnings.contains(words)),
+            "{warnings}"
+        );
+    }
+}
+
+#[test]
+fn a_row_named_total_is_ignored_only_if_it_holds_totals() {
+    for (rows, kept, warning) in [
+        ("total,0,10\nb,5,10", 2, "read like any other"),
+        ("a,0,10\nTotal,5,10", 2, "read like any other"),
+        ("a,2024-01-01,10\ntotal,2024-01-02,10", 2, "read like any other"),
+        ("a,1,10\nb,5,20\nTotal,6,30", 2, "taken for totals"),
+        ("a,1,10\nTotals:,,10\nb,5,20", 2, "taken for totals"),
+        ("a,1,10\ntotal,5,20\nGrand total,6,30", 2, "taken for totals"),
+    ] {
+        let (read, warnings) = spans(rows, &Dialect::default()).unwrap();
+        assert!(read.len() == kept && warnings.contains(warning), "{rows}: {warnings}");
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Format, Reader, Syntax, json_number, json_text};
 use crate::input::delimited::Fault;
 use crate::input::{JsonStream, Problem, excerpt};
 use crate::workload::log::{Entry, Intake, Part, estimate};
-use crate::workload::source::{Source, Tally};
+use crate::workload::source::{Reading, Source, Tally};
 
 pub static JOBS: Format =
     Format { is_wide: true, ..Format::new("batsim", Syntax::Json(fits), Reader::Jobs(read)) };
@@ -113,7 +113,7 @@ impl Profiles {
 
 fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
     for file in &source.files {
-        read_file(&file.path, source.reading.split_by.as_deref(), intake, tally)?;
+        read_file(&file.path, &source.reading, intake, tally)?;
     }
     tally.set_extra("cut_by_walltime", tally.altered.get("cut_by_walltime"));
     Ok(())
@@ -121,12 +121,14 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
 
 fn read_file(
     path: &Path,
-    split_by: Option<&str>,
+    reading: &Reading,
     intake: &mut Intake,
     tally: &mut Tally,
 ) -> Result<(), Problem> {
-    let mut json = JsonStream::open(path)?;
+    let (split_by, encoding) = (reading.split_by.as_deref(), reading.dialect.encoding);
+    let mut json = JsonStream::open_as(path, encoding)?;
     let preamble = json.read(PhantomData::<Preamble>, KIND)?;
+    tally.warnings.extend(json.doubt());
     json.finish()?;
     tally.set_extra(
         "nb_res",
@@ -147,7 +149,7 @@ fn read_file(
         refusal = tally.count_row(outcome, locate).err();
         refusal.is_none()
     };
-    let outcome = JsonStream::open(path)?.read(EachJob(&mut take), KIND);
+    let outcome = JsonStream::open_as(path, encoding)?.read(EachJob(&mut take), KIND);
     refusal.map_or(outcome, Err)
 }
 

@@ -123,7 +123,7 @@ fn read_2011(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<()
 fn read_2019(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<(), Problem> {
     let mut events = Events { fleet, counts: [0; 3] };
     for file in &source.files {
-        let mut lines = Lines::open(&file.path)?;
+        let mut lines = Lines::open_as(&file.path, source.reading.dialect.encoding)?;
         while let Some(line) = lines.next_line()? {
             let outcome = match line.trim() {
                 line if line.is_empty() || line.starts_with("```") => continue,
@@ -141,6 +141,7 @@ fn read_2019(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<()
                 problem.in_file(&file.path).at_line(lines.number())
             })?;
         }
+        tally.warnings.extend(lines.doubt());
     }
     events.close(tally);
     Ok(())

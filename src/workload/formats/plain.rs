@@ -152,8 +152,12 @@ fn read_job(row: &Row<'_>, reading: &Reading) -> Result<Entry, Fault> {
     let seconds = if layout.has(DURATION) {
         row.seconds(DURATION, unit)?
     } else {
-        let start = if layout.has(START) { row.instant(START, unit)? } else { Some(submit) };
-        start.zip(row.instant(END, unit)?).map(|(start, end)| end - start)
+        let start = if layout.has(START) {
+            row.instant_after(START, unit, Some(submit))?
+        } else {
+            Some(submit)
+        };
+        start.zip(row.instant_after(END, unit, start)?).map(|(start, end)| end - start)
     };
     let seconds = seconds.filter(|seconds| *seconds > 0.0).ok_or(Fault::Skipped("no_runtime"))?;
     let mut amounts = amounts(row, reading)?;

@@ -166,7 +166,7 @@ impl Source {
         };
         let mut previous: Option<Layout> = None;
         for InputFile { path, .. } in &self.files {
-            let head = Head::read(path)?;
+            let head = Head::read_as(path, &self.reading.dialect)?;
             let layout = head.layout(shape, &self.reading.dialect);
             let layout = match layout.or_else(|| head.continuing(previous.as_ref()?)) {
                 Some(layout) => layout,
@@ -197,6 +197,9 @@ impl Source {
                     rows.check_width().and_then(|()| take(&Row { rows: &rows, split }, tally));
                 tally.count_row(outcome, |problem| rows.locate(problem))?;
             }
+            rows.finish(self.reading.time_unit.is_some())?
+                .into_iter()
+                .for_each(|doubt| tally.warn(doubt));
             previous = Some(layout);
         }
         Ok(())
@@ -207,7 +210,7 @@ impl Source {
         let Syntax::Table(shape) = self.format.syntax else {
             return true;
         };
-        let layout = Head::read(&self.files[0].path)
+        let layout = Head::read_as(&self.files[0].path, &self.reading.dialect)
             .ok()
             .and_then(|head| head.layout(shape, &self.reading.dialect));
         layout.is_some_and(|layout| layout.position(name).is_some())

@@ -8,7 +8,7 @@ use crate::workload::formats::{FORMATS, Format, Syntax, incomplete_format, unrea
 /// The format of the first file that is not empty.
 pub fn format_of(files: &[InputFile], reading: &Reading) -> Result<&'static Format, Problem> {
     for InputFile { path, .. } in files {
-        let head = Head::read(path)?;
+        let head = Head::read_as(path, &reading.dialect)?;
         if !head.is_empty() {
             let format =
                 recognise(&head, reading).and_then(|format| check_renamed(format, &head, reading));

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::Reading;
 use crate::engine::Duration;
-use crate::input::delimited::{Columns, DateOrder, DecimalMark, Dialect};
-use crate::input::{OneOrMany, parse_size};
+use crate::input::delimited::{Columns, DateOrder, DecimalMark, Dialect, TimeZone};
+use crate::input::{Encoding, OneOrMany, parse_size};
 use crate::resources::Quantities;
 
 /// The files of a trace or a machine table.
@@ -20,8 +20,12 @@ pub struct FileSettings {
     pub columns: Option<Columns>,
     /// The decimal mark, where the numbers leave it open.
     pub decimal: Option<DecimalMark>,
-    /// The order of day and month, where the dates leave it open, or that they are day numbers.
+    /// The order of day and month, where the dates leave it open, or that they are numbers.
     pub dates: Option<DateOrder>,
+    /// The zone of dates without an offset, such as "Europe/Berlin"; UTC by default.
+    pub time_zone: Option<TimeZone>,
+    /// The encoding of a file without a byte-order mark, such as "shift_jis"; detected if absent.
+    pub encoding: Option<Encoding>,
     /// What a bare time in a plain CSV counts in; seconds by default.
     pub time_unit: Option<Duration>,
     /// What a bare size in a plain CSV counts in, such as "1GiB"; megabytes by default.
@@ -38,6 +42,8 @@ impl FileSettings {
                 columns: self.columns.clone(),
                 decimal: self.decimal,
                 dates: self.dates,
+                time_zone: self.time_zone.clone(),
+                encoding: self.encoding,
             },
             time_unit: self.time_unit.map(Duration::as_secs_f64),
             size_unit: self.size_unit.map(|unit| unit.0),
