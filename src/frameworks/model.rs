@@ -13,6 +13,7 @@ use crate::resources::Resources;
 
 type JobSettings = Arc<dyn Any + Send + Sync>;
 type ReadJob = dyn Fn(&JobRules, &mut Findings<'_, '_>) -> Option<JobSettings> + Send + Sync;
+type OfJob<T> = dyn Fn(&JobSettings) -> T + Send + Sync;
 type Prepare = dyn Fn(&mut Findings<'_, '_>) -> Option<Prepared> + Send + Sync;
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
@@ -32,6 +33,7 @@ pub struct Prepared {
     pub states_usage: bool,
     pub footprint: Footprint,
     pub read_job: Box<ReadJob>,
+    pub needs_revocable: Box<OfJob<bool>>,
     pub make: Box<dyn Fn() -> Box<dyn Framework> + Send + Sync>,
 }
 
@@ -85,6 +87,11 @@ pub trait Builtin: Framework + Sized + 'static {
         Some(request.clone())
     }
 
+    /// Whether these keys of a job put its tasks on revocable resources, whatever `revocable` says.
+    fn needs_revocable(settings: &Self::Settings, job: &Self::JobSettings) -> bool {
+        false
+    }
+
     fn check(settings: &Self::Settings, findings: &mut Findings<'_, '_>) {}
 
     fn check_job(
@@ -102,6 +109,7 @@ impl Model {
             let settings = Arc::new(findings.read::<M::Settings>()?);
             M::check(&settings, findings);
             let (for_jobs, for_sizes) = (settings.clone(), settings.clone());
+            let for_tiers = settings.clone();
             Some(Prepared {
                 habits: M::habits(&settings),
                 states_usage: M::STATES_USAGE,
@@ -110,6 +118,9 @@ impl Model {
                     let job = findings.read::<M::JobSettings>()?;
                     M::check_job(&for_jobs, &job, rules, findings);
                     Some(Arc::new(job))
+                }),
+                needs_revocable: Box::new(move |job| {
+                    job.downcast_ref().is_some_and(|job| M::needs_revocable(&for_tiers, job))
                 }),
                 make: Box::new(move || Box::new(M::new(&settings))),
             })
@@ -136,6 +147,7 @@ impl Model {
                 states_usage: false,
                 footprint: Arc::new(|request, _| Some(request.clone())),
                 read_job: Box::new(|_, findings| Some(Arc::new(findings.read::<J>()?))),
+                needs_revocable: Box::new(|_| false),
                 make: Box::new(move || Box::new(make(&settings))),
             })
         };

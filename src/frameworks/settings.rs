@@ -54,8 +54,8 @@ pub struct FrameworkSettings {
     pub principal: Option<String>,
     /// Whether its tasks outlive a break in their agent's connection. Default: false, or the model's own.
     pub checkpoint: Option<bool>,
-    /// How long the master keeps its tasks after it disconnects. Default: 0.
-    pub failover_timeout: Duration,
+    /// How long the master keeps its tasks after it disconnects. Default: 0, or the model's own.
+    pub failover_timeout: Option<Duration>,
 }
 
 impl FrameworkSettings {
@@ -92,6 +92,7 @@ pub struct Habits {
     pub refuse_rest: Option<Duration>,
     pub suppress: bool,
     pub checkpoint: bool,
+    pub failover_timeout: Duration,
     pub capabilities: Capabilities,
     /// Whether it gathers room for its first job, and so has no use for a later task's grant.
     pub keeps_order: bool,
@@ -104,6 +105,7 @@ impl Default for Habits {
             refuse_rest: None,
             suppress: false,
             checkpoint: false,
+            failover_timeout: Duration::ZERO,
             capabilities: Capabilities::default(),
             keeps_order: false,
         }
@@ -118,6 +120,7 @@ impl Habits {
             refuse_rest: settings.refuse_rest.or(self.refuse_rest),
             suppress: settings.suppress.unwrap_or(self.suppress),
             checkpoint: settings.checkpoint.unwrap_or(self.checkpoint),
+            failover_timeout: settings.failover_timeout.unwrap_or(self.failover_timeout),
             capabilities: settings.capabilities | self.capabilities,
             ..self
         }

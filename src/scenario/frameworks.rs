@@ -12,6 +12,7 @@ use crate::input::Table;
 use crate::master::Subscription;
 use crate::record::{FrameworkEntry, FrameworkId};
 use crate::resources::{Revocable, validate_role};
+use crate::work::JobKind;
 
 pub const MOST_FRAMEWORKS: usize = 20_000;
 /// The allocator keeps a bit for each pair of an agent and a framework.
@@ -23,6 +24,14 @@ pub struct FrameworkPlan {
     pub habits: Habits,
     pub footprint: Footprint,
     pub subscription: Subscription,
+}
+
+impl FrameworkPlan {
+    /// Whether such jobs may run on revocable resources, which can exceed what an agent has.
+    pub(super) fn may_use_revocable(&self, kind: &JobKind) -> bool {
+        kind.rules.revocable.unwrap_or(self.settings.revocable) != Revocable::Never
+            || (self.model.needs_revocable)(&kind.model_settings)
+    }
 }
 
 /// One `[frameworks.NAME]` table while it is read.
@@ -216,7 +225,7 @@ impl Loader<'_> {
                 .collect(),
             roles,
         };
-        let (principal, failover_timeout) = (settings.principal.clone(), settings.failover_timeout);
+        let (principal, failover_timeout) = (settings.principal.clone(), habits.failover_timeout);
         let subscription =
             Subscription { info, principal, checkpoint: habits.checkpoint, failover_timeout };
         let id = FrameworkId::from_index(self.frameworks.len());

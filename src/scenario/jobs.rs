@@ -72,7 +72,7 @@ impl Loader<'_> {
                     Vec::new()
                 };
                 if Some(&framework) == copies.first() && submission.start_on.is_none() {
-                    self.warn_of_misfits(table, framework, role, &kind.rules, &settings);
+                    self.warn_of_misfits(table, framework, role, &kind, &settings);
                 }
                 self.sources.push(SourcePlan {
                     kind: kind.clone(),

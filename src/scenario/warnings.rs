@@ -2,10 +2,10 @@
 
 use super::load::Loader;
 use super::roles::RoleSettings;
-use crate::frameworks::JobRules;
 use crate::input::Table;
 use crate::record::{FrameworkId, RoleId};
 use crate::resources::{Revocable, is_within};
+use crate::work::JobKind;
 use crate::workload::JobSettings;
 
 impl Loader<'_> {
@@ -67,12 +67,10 @@ impl Loader<'_> {
         table: &Table<'_>,
         framework: FrameworkId,
         role: RoleId,
-        rules: &JobRules,
+        kind: &JobKind,
         settings: &JobSettings,
     ) {
-        let revocable =
-            rules.revocable.unwrap_or(self.frameworks[framework.index()].settings.revocable);
-        if revocable != Revocable::Never || self.agents.is_empty() {
+        if self.frameworks[framework.index()].may_use_revocable(kind) || self.agents.is_empty() {
             return;
         }
         let mut totals: Vec<_> = self.agents.iter().map(|agent| &agent.total).collect();
@@ -83,10 +81,9 @@ impl Loader<'_> {
         let is_counted = |request: &&crate::resources::Resources| {
             request.is_plain() && request.validate().is_ok()
         };
-        let misfit = settings
-            .requests()
-            .filter(is_counted)
-            .find(|request| usable.iter().all(|total| total.find(request, revocable).is_none()));
+        let misfit = settings.requests().filter(is_counted).find(|request| {
+            usable.iter().all(|total| total.find(request, Revocable::Never).is_none())
+        });
         if let Some(request) = misfit {
             let message =
                 format!("a task of {request} fits on no agent as it stands for the role `{role}`");

@@ -110,9 +110,9 @@ impl Simulation<'_> {
     /// counts once it has passed, so that what it freed has time to be offered.
     fn longest_timeout(&self) -> Duration {
         let (cluster, master) = (&self.cluster, &self.scenario.master);
-        let failovers = self.schedulers.iter().enumerate().filter_map(|(index, scheduler)| {
+        let failovers = self.scenario.frameworks.iter().enumerate().filter_map(|(index, plan)| {
             let is_away = cluster.allocator().is_disconnected(FrameworkId::from_index(index));
-            is_away.then_some(scheduler.settings().failover_timeout)
+            is_away.then_some(plan.habits.failover_timeout)
         });
         let mut agents = (0..cluster.agent_count()).map(AgentId::from_index);
         let pings = agents.any(|agent| cluster.has_failed(agent)).then(|| {

@@ -17,6 +17,8 @@ use crate::resources::Quantities;
 use crate::work::{Constraint, Spread};
 
 const MOMENT: Duration = Duration::from_micros(1);
+/// Fenzo scores hosts so many at a time, and finishes a batch in which one is good enough.
+const HOSTS_IN_A_BATCH: usize = 10;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -25,7 +27,7 @@ pub struct Settings {
     fitness: Fitness,
     /// The resources over which fitness is averaged. Default: `cpus` and `mem`.
     fitness_on: Option<OneOrMany<String>>,
-    /// The search ends at a host with a score above this. Default: every host is scored.
+    /// The search ends with the batch of ten hosts in which one scores above this. Default: every host is scored.
     good_enough: Option<Fraction>,
     /// An unused host is given back when it has an offer older than this. Default: 120 s.
     lease_expiry: Duration,
@@ -127,7 +129,11 @@ impl Fenzo {
         let job = context.jobs().job(work.job())?;
         let (preferences, task) = (preferences(context, job), job.request(work).quantities());
         let mut best = None;
+        let mut last_batch = usize::MAX;
         for &index in open {
+            if index / HOSTS_IN_A_BATCH > last_batch {
+                break;
+            }
             let plan = &plans[index];
             let fitness = self.fitness(plan, &task);
             if fitness <= 0.0 || context.fit(plan, work).is_none() {
@@ -140,14 +146,17 @@ impl Fenzo {
                 0 => 1.0,
                 count => met.count() as f64 / count as f64,
             };
-            let score = 0.35 * fitness + 0.5 * soft + 0.15;
+            // The remaining 0.15 is for Fenzo's resource sets, which no task here asks for.
+            let score = 0.35 * fitness + 0.5 * soft;
             if best.is_none_or(|(_, highest)| score > highest) {
                 best = Some((index, score));
             }
             let is_unbeatable = fitness >= 1.0 && soft >= 1.0;
-            if is_unbeatable || self.settings.good_enough.is_some_and(|enough| score > enough.get())
-            {
+            if is_unbeatable {
                 break;
+            }
+            if self.settings.good_enough.is_some_and(|enough| score > enough.get()) {
+                last_batch = index / HOSTS_IN_A_BATCH;
             }
         }
         best.map(|(index, _)| index)

@@ -135,10 +135,8 @@ impl Aurora {
     fn backoff(&self, context: &mut Context<'_>, penalty: Duration) -> Duration {
         let next = if penalty.is_zero() {
             self.settings.initial_schedule_penalty
-        } else if self.settings.is_early() {
-            penalty.times(2)
         } else {
-            penalty + Duration::from_micros(context.random().below(penalty.as_micros() + 1))
+            self.settings.grown(penalty, context.random())
         };
         next.min(self.settings.max_schedule_penalty)
     }
@@ -162,7 +160,7 @@ impl Aurora {
             let history = group.queue.front().and_then(|head| account.histories.get(&head.work));
             let flaps = history.map_or(0, |history| history.flaps);
             group.penalty = jitter(context, self.settings.max_reschedule_task_delay_on_startup)
-                + self.settings.flapping_penalty(flaps);
+                + self.settings.flapping_penalty(flaps, context.random());
             group.slots.clear();
             Timer::PenaltyOver.set(context, group.penalty, self.group_count);
             context.expect_progress(group.penalty);

@@ -4,7 +4,6 @@ use super::hosts::{Placed, State};
 use super::need::Amounts;
 use super::settings::AuroraJobSettings;
 use super::{Aurora, Timer};
-use crate::engine::Duration;
 use crate::frameworks::{Context, Retry, Stop};
 use crate::master::{Reason, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, TaskId, TaskOutcome};
@@ -152,10 +151,9 @@ impl Aurora {
             self.owners.refund(account, &request);
             return Retry::Never;
         };
-        let throttle = match self.settings.flapping_penalty(ended.flaps) {
-            Duration::ZERO => Duration::ZERO,
-            _ => self.settings.flapping_penalty(next.flaps),
-        };
+        // Aurora decides on throttling by the ended task's ancestors, and on its length by the new one's.
+        let flaps = if ended.flaps > 0 { next.flaps } else { 0 };
+        let throttle = self.settings.flapping_penalty(flaps, context.random());
         let pause = pause.max(throttle);
         account.histories.insert(work, next);
         account.returning.insert((now + pause, work));

@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use self::accounts::{Account, Owners};
 use self::groups::{GroupKey, Groups, RateLimit};
 use self::hosts::Hosts;
-use self::settings::{AuroraJobSettings, AuroraSettings, HostMode};
+use self::settings::{AuroraJobSettings, AuroraSettings, HostMode, Tier};
 use self::shelf::Shelf;
 use crate::allocator::Capabilities;
 use crate::engine::{Duration, Time};
@@ -223,7 +223,12 @@ impl Builtin for Aurora {
     }
 
     fn habits(settings: &AuroraSettings) -> Habits {
-        let mut habits = Habits { refuse: settings.offer_filter_duration, ..Habits::default() };
+        let mut habits = Habits {
+            refuse: settings.offer_filter_duration,
+            checkpoint: !settings.is_early(),
+            failover_timeout: Duration::from_secs(21 * 86_400),
+            ..Habits::default()
+        };
         if settings.receive_revocable_resources && !settings.is_early() {
             habits.capabilities = Capabilities::REVOCABLE_RESOURCES;
         }
@@ -232,6 +237,12 @@ impl Builtin for Aurora {
 
     fn footprint(settings: &AuroraSettings, request: &Resources, _: Site<'_>) -> Option<Resources> {
         Some(request + &settings.executor_overhead)
+    }
+
+    fn needs_revocable(settings: &AuroraSettings, job: &AuroraJobSettings) -> bool {
+        !settings.is_early()
+            && job.tier == Some(Tier::Revocable)
+            && (settings.enable_revocable_cpus || settings.enable_revocable_ram)
     }
 
     fn check(settings: &AuroraSettings, findings: &mut Findings<'_, '_>) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::{Duration, Time};
+use crate::engine::{Duration, Stream, Time};
 use crate::input::{Fraction, OneOrMany, Positive};
 use crate::resources::{Limits, Resources, Scalar};
 
@@ -49,7 +49,7 @@ pub struct AuroraSettings {
     pub initial_task_kill_retry_interval: Option<Duration>,
     /// A task that ends sooner than this after its last change of state has flapped. Default: 5 min.
     pub flapping_task_threshold: Duration,
-    /// The penalty for one flapped ancestor; it doubles with each more. Default: 30 s.
+    /// The penalty for one flapped ancestor; it doubles with each more. In 0.22 each ancestor multiplies it by 1 to 2. Default: 30 s.
     pub initial_flapping_task_delay: Duration,
     /// The longest such penalty. Default: 5 min.
     pub max_flapping_task_delay: Duration,
@@ -188,11 +188,28 @@ impl AuroraSettings {
         self.by_version(&[], written.unwrap_or(&[OfferOrder::Random]))
     }
 
-    /// The penalty of a task with this many flapped ancestors in a row.
-    pub fn flapping_penalty(&self, ancestors: u32) -> Duration {
-        let factor = ancestors.checked_sub(1).map_or(0, |more| 1 << more.min(63));
-        let penalty = self.initial_flapping_task_delay.times(factor);
-        penalty.min(self.max_flapping_task_delay)
+    /// A penalty after one more failure: twice as long or, in 0.22, up to that at random.
+    pub fn grown(&self, penalty: Duration, random: &mut Stream) -> Duration {
+        if self.is_early() {
+            return penalty.times(2);
+        }
+        penalty + Duration::from_micros(random.below(penalty.as_micros() + 1))
+    }
+
+    /// The penalty of a task with this many flapped ancestors in a row. It is drawn anew each time.
+    pub fn flapping_penalty(&self, ancestors: u32, random: &mut Stream) -> Duration {
+        if ancestors == 0 {
+            return Duration::ZERO;
+        }
+        let (mut penalty, most) = (self.initial_flapping_task_delay, self.max_flapping_task_delay);
+        // In 0.22 the first penalty has grown already.
+        for _ in 0..ancestors - self.by_version(1, 0) {
+            if penalty >= most || penalty.is_zero() {
+                break;
+            }
+            penalty = self.grown(penalty, random);
+        }
+        penalty.min(most)
     }
 }
 

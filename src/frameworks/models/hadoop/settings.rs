@@ -16,9 +16,9 @@ const MOST_REPLICAS: u32 = 100;
 pub struct Settings {
     /// How long it waits for a host with a map's input before it takes any. Default: 5 s.
     pub locality_wait: Duration,
-    /// The most maps on a host. Default: as many as fit.
+    /// The most maps on a host; Hadoop's own default is 2. Default: as many as fit.
     pub map_slots: Option<u32>,
-    /// The most reduces on a host. Default: as many as fit.
+    /// The most reduces on a host; Hadoop's own default is 2. Default: as many as fit.
     pub reduce_slots: Option<u32>,
 }
 

@@ -1,5 +1,6 @@
 //! `marathon`: keeps apps at their number of instances, with backoff and launch tokens.
 
+mod backoff;
 mod residents;
 mod settings;
 
@@ -10,13 +11,12 @@ use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
 use crate::master::{Offer, TaskState, TaskStatus, WorkId};
 use crate::record::{JobId, JobOutcome, TaskId, TaskOutcome};
+use backoff::Backoff;
 use residents::Residents;
 use settings::{JobSettings, Settings};
 
 /// The filter on an offer that only lacked a launch token.
 const SHORT_REFUSAL: Duration = Duration::from_secs(5);
-/// An instance that has run this long ends its app's row of failures.
-const VIABLE: Duration = Duration::from_secs(60);
 
 enum Alarm {
     Revive,
@@ -30,8 +30,9 @@ enum Alarm {
 pub struct Marathon {
     settings: Settings,
     alarms: Alarms<Alarm>,
-    /// Each app's failures in a row, and the alarm that ends its present backoff.
-    backoffs: BTreeMap<JobId, (u32, Option<u64>)>,
+    backoffs: BTreeMap<JobId, Backoff>,
+    /// The instance that has just ended and is replaced. Its status comes next.
+    replaced: Option<WorkId>,
     /// The tasks that are launched and do not run yet, with their alarms.
     unconfirmed: BTreeMap<TaskId, u64>,
     /// Instances that are being killed to scale their app down.
@@ -51,10 +52,6 @@ fn settings_of<'a>(context: &'a Context<'_>, job: JobId) -> Option<&'a JobSettin
 }
 
 impl Marathon {
-    fn is_backing_off(&self, job: JobId) -> bool {
-        self.backoffs.get(&job).is_some_and(|(_, alarm)| alarm.is_some())
-    }
-
     fn has_token(&mut self, now: Time) -> bool {
         let period = now.as_micros() / self.settings.token_refresh.as_micros();
         if self.tokens_spent.0 != period {
@@ -94,21 +91,6 @@ impl Marathon {
                 return;
             }
         }
-    }
-
-    fn back_off(&mut self, context: &mut Context<'_>, job: JobId, ran: Duration) {
-        let Some(app) = settings_of(context, job) else {
-            return;
-        };
-        let (row, alarm) = self.backoffs.entry(job).or_default();
-        *row = if ran >= VIABLE { 1 } else { *row + 1 };
-        let delay = app
-            .backoff
-            .scaled(libm::pow(app.backoff_factor.get(), (*row - 1).into()))
-            .min(app.max_backoff);
-        self.alarms.call_off(alarm);
-        *alarm = Some(self.alarms.await_progress(context, delay, Alarm::BackoffEnds(job)));
-        self.backoff_count += 1;
     }
 
     fn revive(&mut self, context: &mut Context<'_>) {
@@ -180,9 +162,7 @@ impl Framework for Marathon {
     }
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
-        if let Some((_, mut alarm)) = self.backoffs.remove(&job) {
-            self.alarms.call_off(&mut alarm);
-        }
+        self.reset_backoff(job);
         self.leaving.retain(|work| work.job() != job);
         if self.residents.wipe(job) {
             self.offers_wanted(context);
@@ -203,13 +183,17 @@ impl Framework for Marathon {
             self.residents.retire(stop.work);
             return Retry::Never;
         }
-        if let Some(ran) = stop.ran.filter(|_| stop.outcome != TaskOutcome::Preempted) {
-            self.back_off(context, job, ran);
-        }
+        self.replaced = Some(stop.work);
         Retry::After(Duration::ZERO)
     }
 
-    fn status(&mut self, _: &mut Context<'_>, status: &TaskStatus) {
+    fn status(&mut self, context: &mut Context<'_>, status: &TaskStatus) {
+        let is_current = |work: &WorkId| {
+            context.jobs().placement(*work).is_some_and(|place| place.task == Some(status.task))
+        };
+        if let Some(work) = self.replaced.take().or(status.work.filter(is_current)) {
+            self.update_backoff(context, work.job(), status);
+        }
         if status.state != TaskState::Starting
             && let Some(alarm) = self.unconfirmed.remove(&status.task)
         {
@@ -222,10 +206,7 @@ impl Framework for Marathon {
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
         match self.alarms.take(token) {
             Some(Alarm::Revive) => self.revive(context),
-            Some(Alarm::BackoffEnds(job)) => {
-                self.backoffs.entry(job).or_default().1 = None;
-                self.offers_wanted(context);
-            }
+            Some(Alarm::BackoffEnds(job)) => self.end_delay(context, job),
             Some(Alarm::LaunchTimesOut(task)) => context.kill(task),
             Some(Alarm::ReservationTimesOut(work)) => self.residents.time_out(context, work),
             Some(Alarm::ScaleDown(job, to)) => self.scale_down(context, job, to),

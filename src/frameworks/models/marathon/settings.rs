@@ -47,11 +47,11 @@ impl Default for Settings {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct JobSettings {
-    /// For how long the app launches nothing after its first failure in a row. Default: 1 s.
+    /// For how long the app launches nothing after its first failure. Default: 1 s.
     pub backoff: Duration,
     /// The factor by which that grows with each further one. Default: 1.15.
     pub backoff_factor: Positive,
-    /// Its limit. Default: 1 h.
+    /// Its limit, and the time with no failure and no start after which it is reset. Default: 1 h.
     pub max_backoff: Duration,
     /// Whether an instance that reaches its `duration` is replaced too. Default: false.
     pub replace_finished: bool,
@@ -98,6 +98,7 @@ impl Builtin for Marathon {
             refuse_rest: Some(Duration::ZERO),
             suppress: true,
             checkpoint: true,
+            failover_timeout: Duration::from_secs(7 * 86_400),
             ..Habits::default()
         }
     }

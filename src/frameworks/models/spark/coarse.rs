@@ -180,7 +180,11 @@ impl Coarse {
 
     fn end_task(&mut self, context: &mut Context<'_>, work: WorkId, outcome: TaskOutcome) {
         self.vacate(work);
-        let retry = is_failure(outcome).then(|| self.failures.judge(work, &self.settings));
+        // However an executor is lost, Spark counts that against each of its tasks.
+        let retry = match outcome {
+            TaskOutcome::Finished => None,
+            _ => self.failures.judge(work, outcome, &self.settings),
+        };
         context.end(work, outcome, retry);
         self.failures.settle(context);
     }

@@ -89,10 +89,11 @@ impl Framework for Fine {
     }
 
     fn retry(&mut self, context: &mut Context<'_>, stop: &Stop) -> Retry {
-        if is_failure(stop.outcome) {
-            return self.failures.judge(stop.work, &self.settings);
-        }
-        context.usual_retry(stop)
+        // To Spark a preempted task is a lost one, and a killed one is no failure.
+        let is_lost = matches!(stop.outcome, TaskOutcome::Lost | TaskOutcome::Preempted);
+        let counts = is_failure(stop.outcome) || (is_lost && stop.ran.is_some());
+        let retry = counts.then(|| self.failures.judge(stop.work, stop.outcome, &self.settings));
+        retry.flatten().unwrap_or_else(|| context.usual_retry(stop))
     }
 
     fn status(&mut self, context: &mut Context<'_>, status: &TaskStatus) {

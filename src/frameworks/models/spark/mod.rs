@@ -80,14 +80,15 @@ struct Failures {
 }
 
 impl Failures {
-    fn judge(&mut self, work: WorkId, settings: &Settings) -> Retry {
+    /// Counts a failure. `None` leaves the retry of a lost task to the job's own rules.
+    fn judge(&mut self, work: WorkId, outcome: TaskOutcome, settings: &Settings) -> Option<Retry> {
         let count = self.counts.entry(work.job()).or_default().entry(work).or_default();
         *count += 1;
         if *count < settings.max_failures {
-            return Retry::After(Duration::ZERO);
+            return is_failure(outcome).then_some(Retry::After(Duration::ZERO));
         }
         self.doomed = Some(work.job());
-        Retry::Never
+        Some(Retry::Never)
     }
 
     /// Fails the job whose task has just failed once too often.

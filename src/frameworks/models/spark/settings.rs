@@ -24,7 +24,7 @@ pub struct Settings {
     pub executor_memory: Megabytes,
     /// The filter on an offer that breaks a constraint, or that comes at `max_cores`. Default: 120 s.
     pub reject_duration: Duration,
-    /// A task that fails this often fails its job. Default: 4.
+    /// A task that fails or loses its executor this often fails its job. Default: 4.
     pub max_failures: u32,
     /// An agent on which this many executors failed or were lost gets no more. Default: 2.
     pub max_agent_failures: u32,

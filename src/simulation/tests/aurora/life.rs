@@ -1,6 +1,7 @@
 //! Replacement, timeouts, kills, quota and updates.
 
-use super::{BARE, LATER, run};
+use super::{BARE, LATER, Trial, run, scenario};
+use crate::simulation::tests::problems_of;
 
 const TWO: &str = "x = { count = 2, resources = 'cpus:4;mem:4096' }";
 const SMALL: &str = "resources = 'cpus:1;mem:128'";
@@ -27,6 +28,54 @@ fn replacements_of_a_flapping_service_wait_longer_and_longer() {
     let starts = trial.times("a", "TASK_RUNNING");
     let waits: Vec<_> = starts.windows(2).map(|pair| (pair[1] - pair[0] - 10.0).floor()).collect();
     assert_eq!(waits, [0.0, 60.0, 120.0, 240.0, 300.0, 300.0]);
+}
+
+#[test]
+fn in_0_22_each_flap_multiplies_the_wait_by_one_to_two_at_random() {
+    let keys = format!(
+        "{LATER}\nmin_offer_hold_time = 1\noffer_hold_jitter_window = 0\nrefuse = 0\n\
+         jobs.j = {{ {SMALL}, service = true, time_to_failure = 10 }}"
+    );
+    let waits = |seed: u32| {
+        let text = format!("seed = {seed}\n{}", scenario(400.0, TWO, &keys));
+        let starts = Trial::of(&text).times("a", "TASK_RUNNING");
+        [0, 1, 2].map(|flap| starts[flap + 1] - starts[flap] - 10.0)
+    };
+    let drawn: Vec<_> = (1..=20).map(waits).collect();
+    for [first, second, third] in &drawn {
+        assert!(*first < 1.0 && (30.0..121.0).contains(second) && (30.0..241.0).contains(third));
+    }
+    // Two factors give a mean of 30 × 1.5² = 67.5 s, and the mean of twenty has a deviation of 4.1 s.
+    let seconds = || drawn.iter().map(|waits| waits[1]);
+    assert!((seconds().sum::<f64>() / 20.0 - 67.5).abs() < 12.5, "{drawn:?}");
+    assert!(seconds().any(|wait| wait < 55.0) && seconds().any(|wait| wait > 80.0), "{drawn:?}");
+}
+
+#[test]
+fn in_0_22_tasks_outlive_a_restart_of_their_agents_process() {
+    let lost = |keys| {
+        let keys = format!(
+            "{keys}\njobs.j = {{ {SMALL} }}\n[[events]]\nat = 120\naction = 'fail_agent'\n\
+             mode = 'disconnect'\ngroup = 'x'\nfor = 10"
+        );
+        run(300.0, TWO, &keys).number("tasks.lost")
+    };
+    assert_eq!([lost(LATER), lost("checkpoint = true")], [0.0; 2]);
+    assert_eq!([lost(""), lost("version = '0.22'\ncheckpoint = false")], [1.0; 2]);
+}
+
+#[test]
+fn a_task_of_the_revocable_tier_may_ask_for_more_than_an_agents_firm_resources() {
+    let text = |tier| {
+        let keys = format!(
+            "{LATER}\nreceive_revocable_resources = true\n\
+             jobs.j = {{ resources = 'cpus:4;mem:128', tier = '{tier}' }}"
+        );
+        scenario(60.0, "x.resources = 'cpus:1;mem:4096;cpus{REV}:8'", &keys)
+    };
+    assert_eq!(Trial::of(&text("revocable")).number("tasks.running"), 1.0);
+    assert_eq!(problems_of(&text("revocable")), "");
+    assert!(problems_of(&text("preemptible")).contains("fits on no agent"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Fenzo: fitness, soft constraints and the expiry of leases.
 
-use super::{run, run_for};
+use super::{Trial, run, run_for};
 
 /// The second task meets a host that runs 4 cpus and offers 4, and an empty one of 8.
 fn second_host(keys: &str, job: &str) -> String {
@@ -14,9 +14,21 @@ fn second_host(keys: &str, job: &str) -> String {
 fn packing_prefers_the_fuller_host_and_spreading_the_emptier() {
     assert_eq!(second_host("fitness = 'pack'", ""), "0@node-0 10@node-0");
     assert_eq!(second_host("fitness = 'spread'", ""), "0@node-0 10@node-1");
-    // The first host scores 0.35 × 0.25 + 0.65.
-    assert_eq!(second_host("fitness = 'spread'\ngood_enough = 0.73", ""), "0@node-0 10@node-0");
-    assert_eq!(second_host("fitness = 'spread'\ngood_enough = 0.74", ""), "0@node-0 10@node-1");
+}
+
+#[test]
+fn the_search_ends_with_the_batch_of_ten_that_has_a_host_good_enough() {
+    let host = |wide: u32, good_enough: f64| {
+        Trial::of(&format!(
+            "agents.wide = {{ count = {wide}, resources = 'cpus:2' }}\nagents.tight.resources = 'cpus:1'
+            [frameworks.f]\nkind = 'fenzo'\nfitness = 'pack'\ngood_enough = {good_enough}
+            jobs.j = {{ at = 2, resources = 'cpus:1' }}"
+        ))
+        .starts()
+    };
+    // A wide host scores 0.35 × 0.5 + 0.5 = 0.675, and the tight one 0.85.
+    assert_eq!([host(1, 0.8), host(10, 0.68), host(9, 0.67)], ["2@tight-0"; 3]);
+    assert_eq!(host(10, 0.67), "2@wide-0");
 }
 
 #[test]

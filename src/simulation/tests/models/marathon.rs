@@ -68,6 +68,63 @@ fn backoff_grows_with_each_failure_in_a_row() {
 }
 
 #[test]
+fn a_backoff_is_forgotten_only_after_its_limit_has_passed_in_quiet() {
+    let trial = |seconds, more| {
+        marathon(seconds, 1, &format!("revive_interval = '1ms'{}", app("a", 1, more)))
+    };
+    // Failure n comes at 90 n + (1.15^(n - 1) - 1) / 0.15 s: 10,775 s for n = 50, 11,808 s for 51.
+    assert_eq!(trial(10_800, "time_to_failure = 90").number("tasks.failed"), 50.0);
+    // The cleanup at 70 s finds the start at 36 s more than 30 s old. None falls between 102 s and
+    // the next failure, at 107 s.
+    let starts = |more| trial(110, more).times("f", "TASK_RUNNING");
+    assert_eq!(starts("time_to_failure = 35\nmax_backoff = 30"), [0.0, 36.0, 72.0, 108.15]);
+    assert_eq!(starts("time_to_failure = 35\nmax_backoff = 40"), [0.0, 36.0, 72.15, 108.4725]);
+}
+
+#[test]
+fn only_some_endings_lengthen_the_backoff() {
+    let backoffs = |action, keys| {
+        marathon(200, 2, &(app("a", 4, "") + &event(30, action, keys))).figure("backoffs")
+    };
+    assert_eq!(backoffs("drain_agent", "agent = 'node-0'"), 0.0);
+    assert_eq!(backoffs("fail_agent", "agent = 'node-0'"), 0.0);
+    assert_eq!(backoffs("preempt", "count = 3"), 3.0);
+    let timed_out = marathon(700, 1, &app("a", 1, "startup = 999"));
+    assert_eq!(timed_out.times("f", "TASK_STARTING"), [0.0, 300.0, 600.0]);
+}
+
+#[test]
+fn draining_resets_a_backoff_and_a_start_renews_it() {
+    let starts = |more: &str| {
+        let events = event(10, "preempt", "count = 1") + more;
+        let keys = format!("max_tasks_per_offer = 1{}{events}", app("a", 2, "backoff = 100"));
+        marathon(300, 2, &keys).times("f", "TASK_RUNNING")
+    };
+    assert_eq!(starts(""), [0.0, 0.0, 110.0]);
+    let drained = event(20, "drain_agent", "group = 'node'")
+        + &event(30, "reactivate_agent", "group = 'node'");
+    assert_eq!(starts(&drained), [0.0, 0.0, 30.0, 30.0]);
+    let slow = app("a", 2, "backoff = 100\nbackoff_factor = 1") + &event(10, "preempt", "");
+    let one_by_one = marathon(300, 1, &format!("max_tasks_per_offer = 1{slow}"));
+    assert_eq!(one_by_one.times("f", "TASK_RUNNING"), [0.0, 1.0, 110.0, 210.0]);
+}
+
+#[test]
+fn marathon_keeps_its_tasks_through_an_outage_of_a_week_and_aurora_of_three() {
+    let lost = |kind, keys, length| {
+        let outage =
+            event(120, "disconnect_framework", &format!("framework = 'f'\nfor = '{length}'"));
+        let keys = format!("kind = '{kind}'\nrefuse = '1d'\n{keys}{}{outage}", app("a", 2, ""));
+        run_for(23 * 86_400, 2, "cpus:4;mem:4096", &keys).number("tasks.lost")
+    };
+    for (kind, kept, exceeded) in [("marathon", "167h", "169h"), ("aurora", "20d", "22d")] {
+        assert_eq!([lost(kind, "", "10s"), lost(kind, "", kept)], [0.0; 2], "{kind}");
+        assert_eq!(lost(kind, "", exceeded), 2.0, "{kind}");
+        assert_eq!(lost(kind, "failover_timeout = 0", "10s"), 2.0, "{kind}");
+    }
+}
+
+#[test]
 fn scaling_down_kills_the_youngest() {
     let trial = marathon(20, 1, &app("a", 9, "scale_down = [{ after = 10, to = 5 }]"));
     assert_eq!(trial.times("f", "TASK_KILLED"), [10.0; 3]);

@@ -125,3 +125,22 @@ fn a_task_that_fails_four_times_fails_its_job() {
         );
     }
 }
+
+#[test]
+fn the_fourth_loss_of_a_tasks_executor_fails_its_job() {
+    let reactivations = event(70, "reactivate_agent", "agent = 'node-0'\nevery = 60\ntimes = 6");
+    let ending = |keys, action, whom, times: u32| {
+        let losses = event(60, action, &format!("{whom}\nevery = 60\ntimes = {times}"));
+        let trial = spark(1, keys, &(job(1, 600, "") + &losses + &reactivations));
+        [trial.number("jobs.finished"), trial.number("jobs.failed")]
+    };
+    let (finished, failed) = ([1.0, 0.0], [0.0, 1.0]);
+    for mode in ["mode = 'coarse'", "mode = 'fine'"] {
+        assert_eq!(ending(mode, "preempt", "framework = 'f'", 3), finished, "{mode}");
+        assert_eq!(ending(mode, "preempt", "framework = 'f'", 4), failed, "{mode}");
+    }
+    assert_eq!(ending("max_failures = 7", "preempt", "framework = 'f'", 6), finished);
+    // Draining kills an executor in coarse mode, and only a task in fine mode.
+    assert_eq!(ending("", "drain_agent", "agent = 'node-0'", 4), failed);
+    assert_eq!(ending("mode = 'fine'", "drain_agent", "agent = 'node-0'", 4), finished);
+}
