@@ -7,7 +7,7 @@ use super::{Footprint, FrameworkSettings, Habits, JobBook};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Stream, Time};
 use crate::master::{Alarm, Call, Cluster, Executor, Offer, Unavailability, WorkId};
-use crate::record::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
+use crate::record::{AgentId, FrameworkId, KindId, OfferId, RoleId, TaskId};
 use crate::resources::Resources;
 use crate::work::Activity;
 

@@ -1,7 +1,7 @@
 //! The trait that every framework model implements.
 
 use super::{Context, Retry, Stop};
-use crate::master::{Offer, TaskStatus, WorkId};
+use crate::master::{Offer, TaskStatus};
 use crate::record::{AgentId, Combine, JobId, OfferId};
 
 /// How a framework answers offers. Only [`Framework::offers`] is required.

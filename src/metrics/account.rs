@@ -114,7 +114,7 @@ impl Account {
     }
 
     #[inline]
-    pub fn settle(&mut self, now: Time, cluster: &Cluster) {
+    pub fn recompute(&mut self, now: Time, cluster: &Cluster) {
         self.is_stale = false;
         let mut set = |measure: Measure, share| self.gauges[measure as usize].set(now, share);
         set(Measure::Dominant, cluster.physical.whole_share(&self.used));

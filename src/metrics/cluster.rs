@@ -43,7 +43,7 @@ struct Stock {
 impl Stock {
     /// Splits the capacity by state. Where claims overlap, as when an owner waits for its tenant
     /// to leave, the more active one counts.
-    fn settle(&mut self, now: Time) {
+    fn recompute(&mut self, now: Time) {
         let [offered, staging, used] =
             [HoldState::Offered, HoldState::Staging, HoldState::Used].map(|state| state as usize);
         let taken =
@@ -201,9 +201,9 @@ impl Cluster {
 
     /// Brings the split up to date, and says whether every share must be worked out anew.
     #[inline]
-    pub fn settle(&mut self, now: Time, names: &Names) -> bool {
+    pub fn recompute(&mut self, now: Time, names: &Names) -> bool {
         for stock in self.stocks.iter_mut().filter(|stock| stock.is_stale) {
-            stock.settle(now);
+            stock.recompute(now);
         }
         std::mem::take(&mut self.have_totals_changed) && self.refill_pools(names)
     }

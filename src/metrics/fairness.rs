@@ -51,7 +51,7 @@ impl Jain {
 
     /// Sets an index and the gauge after it, which says whether it is defined.
     #[inline]
-    fn settle(&mut self, now: Time, count_min: i64, gauges: &mut [Gauge]) {
+    fn recompute(&mut self, now: Time, count_min: i64, gauges: &mut [Gauge]) {
         if std::mem::take(&mut self.is_stale) {
             let is_defined = self.count >= count_min && self.sum > 0;
             let sum = float(self.sum);
@@ -92,7 +92,7 @@ impl Fairness {
         self.have_weights_changed = true;
     }
 
-    /// Takes note of a framework whose account has just been settled.
+    /// Takes note of a framework whose account has just been recomputed.
     #[inline]
     pub fn update(&mut self, framework: usize, account: &Account) {
         self.ideal.set_demand(framework, &account.demand);
@@ -116,7 +116,7 @@ impl Fairness {
     }
 
     #[inline]
-    pub fn settle(
+    pub fn recompute(
         &mut self,
         now: Time,
         (capacity, names): (&Amounts, &Names),
@@ -126,13 +126,13 @@ impl Fairness {
         if std::mem::take(&mut self.have_weights_changed) {
             self.weigh_all(frameworks);
         }
-        self.ideal.settle(capacity, names, |framework, share| {
+        self.ideal.recompute(capacity, names, |framework, share| {
             let account = &mut frameworks[framework];
             account.gauges[Measure::Ideal as usize].set(now, (share * WHOLE + 0.5) as i64);
             self.versus_ideal.set(framework, part_of_ideal(account));
         });
-        self.plain.settle(now, 1, &mut gauges[Index::Jain as usize..]);
-        self.versus_ideal.settle(now, 2, &mut gauges[Index::VersusIdeal as usize..]);
+        self.plain.recompute(now, 1, &mut gauges[Index::Jain as usize..]);
+        self.versus_ideal.recompute(now, 2, &mut gauges[Index::VersusIdeal as usize..]);
         gauges[Index::Contended as usize].set(now, self.ideal.is_contended().into());
     }
 }

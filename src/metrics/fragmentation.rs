@@ -92,7 +92,7 @@ impl Fragmentation {
 
     /// What is stranded now; `None` while nothing is pending.
     #[inline]
-    pub fn settle(&mut self) -> Option<&Amounts> {
+    pub fn recompute(&mut self) -> Option<&Amounts> {
         if self.smallest.is_empty() {
             return None;
         }

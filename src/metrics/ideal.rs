@@ -129,7 +129,7 @@ impl Ideal {
 
     /// Reports at least every ideal share that has changed; a later report overrules an earlier.
     #[inline]
-    pub fn settle(
+    pub fn recompute(
         &mut self,
         capacity: &Amounts,
         names: &Names,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::amounts::Amounts;
 use super::gauge::MICROS;
 use super::histogram::Sample;
-use super::period::Spread;
+use super::period::SampleKind;
 use crate::engine::{Duration, Time};
 use crate::record::Wait;
 
@@ -50,28 +50,28 @@ impl Job {
 
     /// Takes a wait off the open ones, and says which statistic it belongs to.
     #[inline]
-    pub fn end_wait(&mut self, task: u32, wait: Wait) -> Option<Spread> {
+    pub fn end_wait(&mut self, task: u32, wait: Wait) -> Option<SampleKind> {
         if wait.is_first {
             self.batch(task)?.fresh -= 1;
-            return Some(Spread::Wait);
+            return Some(SampleKind::Wait);
         }
-        self.requeued.swap_remove(&task).map(|_| Spread::RequeueWait)
+        self.requeued.swap_remove(&task).map(|_| SampleKind::RequeueWait)
     }
 
     /// The samples of the waits that are still going on, each with the instant at which it began.
-    pub fn open_waits(&self, now: Time, mut visit: impl FnMut(Spread, Time, Sample)) {
-        let mut censored = |spread, began, count: u32| {
+    pub fn open_waits(&self, now: Time, mut visit: impl FnMut(SampleKind, Time, Sample)) {
+        let mut censored = |kind, began, count: u32| {
             if count > 0 {
-                visit(spread, began, span(began, now, count, true));
+                visit(kind, began, span(began, now, count, true));
             }
         };
         for batch in &self.batches {
-            censored(Spread::Wait, batch.queued, batch.fresh);
+            censored(SampleKind::Wait, batch.queued, batch.fresh);
         }
         for &since in self.requeued.values() {
-            censored(Spread::RequeueWait, since, 1);
+            censored(SampleKind::RequeueWait, since, 1);
         }
-        censored(Spread::JobWait, self.submitted, self.unstarted.min(1));
+        censored(SampleKind::JobWait, self.submitted, self.unstarted.min(1));
     }
 
     /// The samples of its time in the system. A service, which is not meant to end, has none.
@@ -79,18 +79,18 @@ impl Job {
         &self,
         now: Time,
         is_censored: bool,
-        mut visit: impl FnMut(Spread, Time, Sample),
+        mut visit: impl FnMut(SampleKind, Time, Sample),
     ) {
         let Some(alone) = self.time_alone else {
             return;
         };
         let sample = span(self.submitted, now, 1, is_censored);
-        visit(Spread::Completion, self.submitted, sample);
+        visit(SampleKind::Completion, self.submitted, sample);
         if let Some(slowdown) = slowdown(now - self.submitted, alone) {
             // A job that has not finished will take at least its time alone.
             let slowdown = if is_censored { slowdown.max(1.0) } else { slowdown };
             let value = (slowdown * MICROS).round() as u64;
-            visit(Spread::Slowdown, self.submitted, Sample { value, ..sample });
+            visit(SampleKind::Slowdown, self.submitted, Sample { value, ..sample });
         }
     }
 }

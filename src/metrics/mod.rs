@@ -1,7 +1,7 @@
 //! Observers that fold the records of a run into figures.
 //!
 //! Every time average is an exact integral of whole numbers. A record changes only the books that
-//! it names; shares and fairness are settled once, when the clock moves on.
+//! it names; shares and fairness are recomputed once, when the clock moves on.
 
 mod account;
 mod agents;
@@ -15,10 +15,10 @@ mod fragmentation;
 mod gauge;
 mod histogram;
 mod ideal;
+mod idle_tail;
 mod incidents;
 mod job;
 mod ledger;
-mod lull;
 mod observer;
 mod path;
 mod period;

@@ -1,4 +1,4 @@
-//! The observer that enters each record in the books, and settles them when the clock moves on.
+//! The observer that enters each record in the books, and recomputes shares when the clock moves on.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use super::agents::Agent;
 use super::fairness::Fairness;
 use super::fragmentation::Fragmentation;
 use super::histogram::Histogram;
+use super::idle_tail::IdleTail;
 use super::ledger::Ledger;
-use super::lull::Lull;
 use super::period::{Period, Starvation};
 use super::piece::{SharedVolumes, Splitter};
 use super::series::Series;
@@ -58,7 +58,7 @@ pub struct Metrics {
     pub(super) shared: SharedVolumes,
     pub(super) fairness: Fairness,
     pub(super) fragmentation: Fragmentation,
-    pub(super) lull: Lull,
+    pub(super) idle_tail: IdleTail,
     series: Series,
 }
 
@@ -93,7 +93,7 @@ impl Metrics {
             shared: SharedVolumes::default(),
             fairness: Fairness::new(&catalog),
             fragmentation: Fragmentation::new(catalog.agents.len()),
-            lull: Lull::default(),
+            idle_tail: IdleTail::default(),
             series: Series::new(settings.series_points, accounts),
             periods,
             catalog,
@@ -103,14 +103,14 @@ impl Metrics {
     /// The whole of `summary.json` as it stands at `now`. Asking changes no later figure.
     pub fn summary(&mut self, now: Time, seed: u64) -> Value {
         self.advance(now);
-        self.settle();
+        self.recompute();
         summary::write(self, seed)
     }
 
     /// The series, the histograms of waits and a row for each framework copy.
     pub fn finish(mut self, now: Time) -> Tables {
         self.advance(now);
-        self.settle();
+        self.recompute();
         let (frameworks, waits) = tables::rows(&self);
         let series =
             self.series.finish(self.now, &self.ledger, &self.splitter.names, &self.catalog);
@@ -122,7 +122,7 @@ impl Metrics {
         if now <= self.now {
             return;
         }
-        self.settle();
+        self.recompute();
         self.series.advance(now, &self.ledger, &self.splitter.names);
         while let Some(boundary) = self.boundaries.pop_if(|boundary| *boundary <= now) {
             self.copies.insert(boundary, self.ledger.clone());
@@ -131,11 +131,11 @@ impl Metrics {
     }
 
     /// Works out what is not a plain sum, once for all changes of the instant. The result depends
-    /// on the present state alone, so settling twice in one instant does no harm.
-    fn settle(&mut self) {
+    /// on the present state alone, so doing it twice in one instant does no harm.
+    fn recompute(&mut self) {
         let (now, names) = (self.now, &self.splitter.names);
         let Ledger { cluster, accounts, fairness, .. } = &mut self.ledger;
-        if cluster.settle(now, names) {
+        if cluster.recompute(now, names) {
             self.fairness.ideal.capacity_changed();
             for index in 0..accounts.list.len() {
                 accounts.change(index);
@@ -143,7 +143,7 @@ impl Metrics {
         }
         for index in accounts.stale.drain(..) {
             let account = &mut accounts.list[index];
-            account.settle(now, cluster);
+            account.recompute(now, cluster);
             let is_starving = account.value(Measure::Running) == 0 && account.has_tasks();
             self.starvation.update(now, &self.periods, index, is_starving);
             self.series.wake(index);
@@ -152,8 +152,8 @@ impl Metrics {
             }
         }
         let frameworks = &mut accounts.list[..accounts.frameworks];
-        self.fairness.settle(now, (&cluster.physical.amounts, names), frameworks, fairness);
-        cluster.set_fragmented(now, self.fragmentation.settle());
+        self.fairness.recompute(now, (&cluster.physical.amounts, names), frameworks, fairness);
+        cluster.set_fragmented(now, self.fragmentation.recompute());
     }
 
     #[inline]
@@ -188,7 +188,7 @@ impl Metrics {
 impl Observer for Metrics {
     fn observe(&mut self, now: Time, record: &Record<'_>) {
         self.advance(now);
-        self.lull.observe(now, record, &self.ledger);
+        self.idle_tail.observe(now, record, &self.ledger);
         match record {
             Record::OffersCounted { framework, role, counts } => {
                 self.ledger.accounts.count_offers(*framework, *role, *counts);

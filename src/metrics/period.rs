@@ -27,7 +27,7 @@ impl Period {
 
 /// What there are histograms of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spread {
+pub enum SampleKind {
     Wait,
     JobWait,
     RequeueWait,
@@ -35,7 +35,7 @@ pub enum Spread {
     Slowdown,
 }
 
-impl Spread {
+impl SampleKind {
     pub const NAMED: [(Self, &str); 5] = [
         (Self::Wait, "wait_seconds"),
         (Self::JobWait, "job_wait_seconds"),
@@ -54,23 +54,23 @@ pub struct Loss {
 
 /// What belongs to a period but is known only later, when a wait ends or work is lost.
 #[derive(Clone, Debug, Default)]
-pub struct Hindsight {
-    pub spreads: [Histogram; Spread::NAMED.len()],
+pub struct PeriodSamples {
+    pub histograms: [Histogram; SampleKind::NAMED.len()],
     pub lost: PerResource<Loss>,
 }
 
-/// Enters a sample in each period in which it began; `hindsight` has a place for each period.
+/// Enters a sample in each period in which it began; `samples` has a place for each period.
 #[inline]
 pub fn record(
     periods: &[Period],
-    hindsight: &mut [Hindsight],
-    spread: Spread,
+    samples: &mut [PeriodSamples],
+    kind: SampleKind,
     began: Time,
     sample: Sample,
 ) {
-    for (period, hindsight) in periods.iter().zip(hindsight) {
+    for (period, samples) in periods.iter().zip(samples) {
         if period.contains(began) {
-            hindsight.spreads[spread as usize].record(sample);
+            samples.histograms[kind as usize].record(sample);
         }
     }
 }

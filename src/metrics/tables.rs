@@ -6,7 +6,7 @@ use super::account::Measure;
 use super::gauge::MICROS;
 use super::ledger::Count;
 use super::observer::Metrics;
-use super::period::{MAIN, Spread};
+use super::period::{MAIN, SampleKind};
 use super::view::{Members, View};
 
 /// All the rows of one run.
@@ -115,13 +115,13 @@ pub struct WaitBucket {
 
 /// A row for each framework copy, and the histogram of waits of each of the scenario's frameworks.
 pub(super) fn rows(metrics: &Metrics) -> (Vec<FrameworkRow>, Vec<WaitBucket>) {
-    let hindsight = metrics.work.hindsight(metrics.now, &metrics.periods);
-    let (view, members) = (View::new(metrics, &hindsight, MAIN), Members::new(metrics));
+    let samples = metrics.work.samples(metrics.now, &metrics.periods);
+    let (view, members) = (View::new(metrics, &samples, MAIN), Members::new(metrics));
     let frameworks = members.lines_of_framework.iter().enumerate();
     let frameworks = frameworks.map(|(index, lines)| framework_row(&view, index, lines));
     let mut waits = Vec::new();
     for (name, group) in metrics.catalog.framework_groups.iter().zip(&members.groups) {
-        let buckets = view.histogram(&group.lines, Spread::Wait).buckets();
+        let buckets = view.histogram(&group.lines, SampleKind::Wait).buckets();
         waits.extend(buckets.into_iter().map(|bucket| WaitBucket {
             framework: name.clone(),
             seconds: bucket.largest as f64 / MICROS,
@@ -135,9 +135,9 @@ fn framework_row(view: &View<'_>, index: usize, lines: &[usize]) -> FrameworkRow
     let catalog = &view.metrics.catalog;
     let entry = &catalog.frameworks[index];
     let count = |count: Count| view.count(lines, count as usize);
-    let statistics = |spread| view.histogram(lines, spread).statistics();
+    let statistics = |kind| view.histogram(lines, kind).statistics();
     let share = |measure| view.share(&[index], measure);
-    let (offers, wait) = (view.offers(&[index]), statistics(Spread::Wait));
+    let (offers, wait) = (view.offers(&[index]), statistics(SampleKind::Wait));
     FrameworkRow {
         framework: entry.name.clone(),
         group: catalog.framework_groups[entry.group].clone(),
@@ -161,8 +161,8 @@ fn framework_row(view: &View<'_>, index: usize, lines: &[usize]) -> FrameworkRow
         wait_p95: wait.p95,
         wait_p99: wait.p99,
         wait_max: wait.max,
-        job_wait_mean: statistics(Spread::JobWait).mean,
-        slowdown_mean: statistics(Spread::Slowdown).mean,
+        job_wait_mean: statistics(SampleKind::JobWait).mean,
+        slowdown_mean: statistics(SampleKind::Slowdown).mean,
         dominant_share_mean: share(Measure::Dominant).mean,
         ideal_share_mean: share(Measure::Ideal).mean,
         allocated_share_mean: share(Measure::Allocated).mean,

@@ -7,7 +7,7 @@ use super::gauge::{Gauge, WHOLE, ratio};
 use super::histogram::Histogram;
 use super::ledger::{Ledger, Tally};
 use super::observer::Metrics;
-use super::period::{Hindsight, Loss, MAIN, Spread};
+use super::period::{Loss, MAIN, PeriodSamples, SampleKind};
 use crate::engine::Time;
 use crate::record::OfferCounts;
 
@@ -67,7 +67,7 @@ pub struct View<'a> {
     /// What counts and totals cover: for the run as a whole, the warm-up too.
     pub counted: Span<'a>,
     /// By line and period.
-    hindsight: &'a [Vec<Hindsight>],
+    samples: &'a [Vec<PeriodSamples>],
 }
 
 /// A share's time average and its last value.
@@ -77,7 +77,7 @@ pub struct Share {
 }
 
 impl<'a> View<'a> {
-    pub fn new(metrics: &'a Metrics, hindsight: &'a [Vec<Hindsight>], period: usize) -> Self {
+    pub fn new(metrics: &'a Metrics, samples: &'a [Vec<PeriodSamples>], period: usize) -> Self {
         let bounds = metrics.periods[period];
         let span = |start| Span {
             start: Reading::at(metrics, start),
@@ -86,13 +86,13 @@ impl<'a> View<'a> {
         let counted = span(if period == MAIN { Time::ZERO } else { bounds.start });
         let mut averaged = span(bounds.start);
         // A run that was stuck from the start has nothing else to average.
-        if let Some((time, ledger)) = metrics.lull.cut(metrics.now, &metrics.ledger)
+        if let Some((time, ledger)) = metrics.idle_tail.cut(metrics.now, &metrics.ledger)
             && period == MAIN
             && time > bounds.start
         {
             averaged.end = Reading { time, ledger: Some(ledger) };
         }
-        Self { metrics, period, averaged, counted, hindsight }
+        Self { metrics, period, averaged, counted, samples }
     }
 
     pub fn count(&self, lines: &[usize], count: usize) -> u64 {
@@ -126,13 +126,13 @@ impl<'a> View<'a> {
 
     /// The work that was done in the averaged span and lost.
     pub fn lost_from_averages(&self, lines: &[usize], resource: usize) -> Loss {
-        sum_losses(lines.iter().map(|&line| &self.hindsight[line][self.period].lost), resource)
+        sum_losses(lines.iter().map(|&line| &self.samples[line][self.period].lost), resource)
     }
 
-    pub fn histogram(&self, lines: &[usize], spread: Spread) -> Histogram {
+    pub fn histogram(&self, lines: &[usize], kind: SampleKind) -> Histogram {
         let mut merged = Histogram::default();
         for &line in lines {
-            merged.merge(&self.hindsight[line][self.period].spreads[spread as usize]);
+            merged.merge(&self.samples[line][self.period].histograms[kind as usize]);
         }
         merged
     }

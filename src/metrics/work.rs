@@ -9,7 +9,7 @@ use super::fragmentation::Fragmentation;
 use super::histogram::Sample;
 use super::job::{Batch, Job, span};
 use super::ledger::{Count, Ledger, Tally};
-use super::period::{self, Hindsight, Loss, Period, Spread};
+use super::period::{self, Loss, Period, PeriodSamples, SampleKind};
 use super::piece::Holding;
 use crate::engine::{Duration, Time};
 use crate::record::{Attempt, FrameworkId, JobId, JobOutcome, KindId, RoleId, TaskOutcome, Wait};
@@ -25,7 +25,7 @@ pub struct Line {
 #[derive(Debug, Default)]
 pub struct Work {
     /// In the order of the ledger's tallies, each with a place for every period.
-    pub lines: IndexMap<Line, Vec<Hindsight>, FxBuildHasher>,
+    pub lines: IndexMap<Line, Vec<PeriodSamples>, FxBuildHasher>,
     jobs: IndexMap<JobId, Job, FxBuildHasher>,
 }
 
@@ -42,18 +42,18 @@ struct Page<'a> {
     books: Books<'a>,
     index: usize,
     line: Line,
-    hindsight: &'a mut [Hindsight],
+    samples: &'a mut [PeriodSamples],
 }
 
 impl<'a> Page<'a> {
     #[inline]
     fn open(
         books: Books<'a>,
-        lines: &'a mut IndexMap<Line, Vec<Hindsight>, FxBuildHasher>,
+        lines: &'a mut IndexMap<Line, Vec<PeriodSamples>, FxBuildHasher>,
         index: usize,
     ) -> Self {
-        let (line, hindsight) = lines.get_index_mut(index).expect("a job's line is never removed");
-        Self { books, index, line: *line, hindsight }
+        let (line, samples) = lines.get_index_mut(index).expect("a job's line is never removed");
+        Self { books, index, line: *line, samples }
     }
 
     #[inline]
@@ -67,8 +67,8 @@ impl<'a> Page<'a> {
     }
 
     #[inline]
-    fn sample(&mut self, spread: Spread, began: Time, sample: Sample) {
-        period::record(self.books.periods, self.hindsight, spread, began, sample);
+    fn sample(&mut self, kind: SampleKind, began: Time, sample: Sample) {
+        period::record(self.books.periods, self.samples, kind, began, sample);
     }
 
     /// Changes the number of running or pending tasks, and the demand with it.
@@ -129,8 +129,8 @@ impl<'a> Page<'a> {
         enter(&mut self.tally().lost, lost);
         let now = self.books.now;
         let since = Time::from_micros(now.as_micros().saturating_sub(lost.as_micros()));
-        for (period, hindsight) in self.books.periods.iter().zip(&mut *self.hindsight) {
-            enter(&mut hindsight.lost, period.overlap(since, now));
+        for (period, samples) in self.books.periods.iter().zip(&mut *self.samples) {
+            enter(&mut samples.lost, period.overlap(since, now));
         }
     }
 }
@@ -169,7 +169,7 @@ impl Work {
         let index = entry.index();
         entry.or_insert_with(|| {
             books.ledger.tallies.push(Tally::default());
-            vec![Hindsight::default(); books.periods.len()]
+            vec![PeriodSamples::default(); books.periods.len()]
         });
         let job = Job {
             line: index,
@@ -232,7 +232,7 @@ impl Work {
         if wait.is_first {
             job.unstarted = job.unstarted.checked_sub(1)?;
             if job.unstarted == 0 {
-                page.sample(Spread::JobWait, job.submitted, span(job.submitted, now, 1, false));
+                page.sample(SampleKind::JobWait, job.submitted, span(job.submitted, now, 1, false));
             }
         }
         Some(())
@@ -286,7 +286,7 @@ impl Work {
         page.count(count, 1);
         page.count(Count::TasksDropped, job.unended);
         if outcome != JobOutcome::Rejected {
-            let mut enter = |spread, began, sample| page.sample(spread, began, sample);
+            let mut enter = |kind, began, sample| page.sample(kind, began, sample);
             job.open_waits(now, &mut enter);
             job.completion(now, outcome != JobOutcome::Finished, &mut enter);
         }
@@ -297,11 +297,11 @@ impl Work {
     }
 
     /// By line and period, all samples, with those of unfinished work censored at `now`.
-    pub fn hindsight(&self, now: Time, periods: &[Period]) -> Vec<Vec<Hindsight>> {
+    pub fn samples(&self, now: Time, periods: &[Period]) -> Vec<Vec<PeriodSamples>> {
         let mut all: Vec<_> = self.lines.values().cloned().collect();
         for job in self.jobs.values() {
-            let mut enter = |spread, began, sample| {
-                period::record(periods, &mut all[job.line], spread, began, sample)
+            let mut enter = |kind, began, sample| {
+                period::record(periods, &mut all[job.line], kind, began, sample)
             };
             job.open_waits(now, &mut enter);
             job.completion(now, true, &mut enter);

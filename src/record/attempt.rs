@@ -1,6 +1,6 @@
 //! One attempt of a task as a whole, so that no observer has to piece it together.
 
-use super::{AgentId, FrameworkId, JobId, KindId, RoleId};
+use super::{AgentId, FrameworkId, JobId, KindId};
 use crate::engine::Time;
 use crate::resources::Resources;
 
@@ -17,7 +17,6 @@ pub struct Attempt<'a> {
     /// Counted from 1.
     pub number: u32,
     pub framework: FrameworkId,
-    pub role: RoleId,
     pub kind: KindId,
     pub request: &'a Resources,
     /// When its stage became runnable or, for a later attempt, when the one before it ended.

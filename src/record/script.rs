@@ -194,14 +194,12 @@ impl<O: Observer> Script<O> {
             started: *started,
             resources,
         });
-        let role = self.catalog.frameworks[framework as usize].role;
         let (framework, kind, request) = (FrameworkId(framework), KindId(framework), &request);
         self.emit(record(&Attempt {
             job,
             task,
             number,
             framework,
-            role,
             kind,
             request,
             queued,

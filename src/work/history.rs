@@ -30,7 +30,6 @@ impl Job {
             // The book counts an attempt only once it is placed.
             number: entry.attempts + u32::from(entry.placement.is_none()),
             framework,
-            role: self.role,
             kind: self.kind.id,
             request,
             queued: entry.requeued.as_ref().map_or(wait.since, |requeued| requeued.at),

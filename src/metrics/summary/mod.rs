@@ -10,7 +10,7 @@ use super::gauge::{Gauge, MICROS, MILLI, WHOLE, ratio};
 use super::histogram::Histogram;
 use super::ledger::{Count, Incident, Ledger};
 use super::observer::{Counters, Metrics};
-use super::period::{MAIN, Spread};
+use super::period::{MAIN, SampleKind};
 use super::view::{Members, Owner, View};
 use crate::record::{Combine, OfferCounts};
 
@@ -28,16 +28,16 @@ fn child<'a>(table: &'a mut Table, key: &str) -> &'a mut Value {
 }
 
 pub fn write(metrics: &Metrics, seed: u64) -> Value {
-    let hindsight = metrics.work.hindsight(metrics.now, &metrics.periods);
+    let samples = metrics.work.samples(metrics.now, &metrics.periods);
     let members = Members::new(metrics);
     let mut summary = Table::new();
     put(&mut summary, "format", FORMAT);
     put(&mut summary, "seed", seed);
     put(&mut summary, "simulated_seconds", metrics.now.as_secs_f64());
-    View::new(metrics, &hindsight, MAIN).figures(&members, &mut summary);
+    View::new(metrics, &samples, MAIN).figures(&members, &mut summary);
     put(&mut summary, "operations", metrics.operations.clone());
     let windows = metrics.window_names.iter().zip(MAIN + 1..).map(|(name, period)| {
-        let view = View::new(metrics, &hindsight, period);
+        let view = View::new(metrics, &samples, period);
         let mut window = Table::new();
         put(&mut window, "start", metrics.periods[period].start.as_secs_f64());
         put(&mut window, "seconds", view.averaged.micros() as f64 / MICROS);
@@ -97,8 +97,8 @@ impl<'a> View<'a> {
         tasks["pending"] = self.last(lines, |tally| tally.pending).into();
         tasks["running_mean"] = mean(self.area(self.averaged, lines, |tally| tally.running)).into();
         tasks["pending_mean"] = mean(self.area(self.averaged, lines, |tally| tally.pending)).into();
-        for (spread, key) in Spread::NAMED {
-            put(table, key, self.histogram(lines, spread).to_json());
+        for (kind, key) in SampleKind::NAMED {
+            put(table, key, self.histogram(lines, kind).to_json());
         }
     }
 

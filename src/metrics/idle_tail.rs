@@ -1,4 +1,4 @@
-//! The time since a run's last progress, which the averages of a stuck run leave out.
+//! The idle tail of a run: the time since its last progress, which the averages of a stuck run leave out.
 
 use super::ledger::Ledger;
 use crate::engine::{Duration, Time};
@@ -6,10 +6,10 @@ use crate::record::{HoldState, Record};
 
 /// Offers and agents may go on changing for ever. The ledger is copied only for changes later than
 /// this after the last progress, which a busy run never has.
-const SETTLING: Duration = Duration::from_secs(60);
+const GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default)]
-pub struct Lull {
+pub struct IdleTail {
     progress_at: Time,
     /// The last change that the averages take in.
     start: Time,
@@ -18,7 +18,7 @@ pub struct Lull {
     stuck_at: Option<Time>,
 }
 
-impl Lull {
+impl IdleTail {
     /// Sees each record before the ledger does.
     #[inline]
     pub fn observe(&mut self, now: Time, record: &Record<'_>, ledger: &Ledger) {
@@ -41,7 +41,7 @@ impl Lull {
         };
         if is_progress {
             (self.progress_at, self.start, self.ledger) = (now, now, None);
-        } else if now - self.progress_at <= SETTLING {
+        } else if now - self.progress_at <= GRACE {
             self.start = now;
         } else if self.ledger.is_none() {
             self.ledger = Some(Box::new(ledger.clone()));
