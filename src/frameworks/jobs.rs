@@ -6,7 +6,7 @@ use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Time};
 use crate::master::{Call, Cluster, Sink, Task, WorkId};
 use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, TaskId, TaskOutcome};
-use crate::resources::Resources;
+use crate::resources::{Resources, Revocable, Scalar};
 use crate::work::{Activity, BookTimer, Driver};
 
 /// Turns what a framework's book asks for into calls to the master and timers.
@@ -117,12 +117,30 @@ impl Context<'_> {
     }
 
     /// Starts a pending or assigned task inside something that the framework has already
-    /// launched. It runs until [`Context::end`]. False if it was neither.
+    /// launched on firm resources. It runs until [`Context::end`]. False if it was neither.
     pub fn begin(&mut self, work: WorkId, agent: AgentId) -> bool {
-        let request = self.book.job(work.job).map(|job| job.request(work).clone());
-        request.is_some_and(|request| {
-            self.with_book(|book, driver| book.start_without_launch(driver, work, agent, &request))
-        })
+        self.begin_in(work, agent, &Resources::default())
+    }
+
+    /// As [`Context::begin`], inside something that holds these resources. What that holds as
+    /// revocable is revocable for the task too.
+    pub fn begin_in(&mut self, work: WorkId, agent: AgentId, host: &Resources) -> bool {
+        let Some(job) = self.book.job(work.job()) else {
+            return false;
+        };
+        let (request, revocable) = (job.request(work), host.revocable());
+        let borrowed = request.filter(|entry| revocable.scalar(entry.name) > Scalar::ZERO);
+        let held = match revocable.find(&borrowed, Revocable::Only) {
+            Some(found) => (request - &borrowed) + &found,
+            None => request.clone(),
+        };
+        self.with_book(|book, driver| book.start_without_launch(driver, work, agent, &held))
+    }
+
+    /// Corrects the time that a job needs alone, against which its slowdown is measured, where the
+    /// model runs its tasks for other times than their `duration`.
+    pub fn set_time_alone(&mut self, job: JobId, time: Duration) {
+        self.book.set_time_alone(job, time);
     }
 
     /// After how long a task that has just begun is due to finish or to fail, by its job's

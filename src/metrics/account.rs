@@ -2,7 +2,7 @@
 
 use super::amounts::{Amounts, PerResource};
 use super::cluster::Cluster;
-use super::gauge::Gauge;
+use super::gauge::{Gauge, WHOLE};
 use super::piece::{Class, Piece};
 use crate::engine::Time;
 use crate::record::{Catalog, FrameworkId, HoldState, OfferCounts, RoleId};
@@ -118,7 +118,8 @@ impl Account {
         self.is_stale = false;
         let mut set = |measure: Measure, share| self.gauges[measure as usize].set(now, share);
         set(Measure::Dominant, cluster.physical.whole_share(&self.used));
-        set(Measure::Allocated, cluster.allocatable.whole_share(&self.allocated));
+        // An estimate of usage slack can fall below what is in use of it.
+        set(Measure::Allocated, cluster.allocatable.whole_share(&self.allocated).min(WHOLE as i64));
         set(Measure::Revocable, cluster.physical.whole_share(&self.revocable));
         let Some(entitlement) = self.entitlement.as_deref_mut() else {
             return;

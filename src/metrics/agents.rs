@@ -22,25 +22,36 @@ pub struct Agent {
 impl Metrics {
     pub(super) fn change_agent(&mut self, id: AgentId, total: Option<&Resources>) {
         let (now, group) = (self.now, self.agent_groups[id.index()] as usize);
-        let Ledger { cluster, accounts, .. } = &mut self.ledger;
+        self.excess.note_total(id);
+        let ledger = &mut self.ledger;
         let agent = &mut self.agents[id.index()];
         let before =
             std::mem::replace(&mut agent.total, total.map(|total| self.splitter.total(total)));
         for (pieces, sign) in [(&before, -1), (&agent.total, 1)] {
-            cluster.groups[group].agents += sign * i64::from(pieces.is_some());
+            ledger.cluster.groups[group].agents += sign * i64::from(pieces.is_some());
             for piece in pieces.iter().flatten().map(|piece| piece.times(sign)) {
-                cluster.supply(now, group, piece);
+                ledger.supply(now, group, piece);
                 if piece.class.is_firm() {
                     self.fragmentation.add_free(id.index(), piece.resource, piece.amount);
-                }
-                if let Class::Reserved(Some(role)) = piece.class {
-                    accounts.change_role(role, |_, account| account.reserve(now, piece));
                 }
             }
         }
         if let Some(parts) = agent.reported.take_if(|_| total.is_none()) {
             for (level, mut part) in REPORTED.into_iter().zip(*parts) {
-                cluster.replace(now, level, &mut part, Amounts::default());
+                ledger.cluster.replace(now, level, &mut part, Amounts::default());
+            }
+        }
+    }
+
+    /// Brings the capacity up to date with what is held beyond the agents' totals.
+    #[inline]
+    pub(super) fn recompute_excess(&mut self) {
+        while let Some(agent) = self.excess.next_stale() {
+            let index = agent.index();
+            let total = self.agents[index].total.as_deref().unwrap_or_default();
+            for piece in self.excess.recompute(agent, total, self.fragmentation.free(index)) {
+                self.ledger.supply(self.now, self.agent_groups[index] as usize, piece);
+                self.ledger.cluster.excess.add(piece.resource, piece.amount);
             }
         }
     }
@@ -67,7 +78,8 @@ impl Metrics {
     pub(super) fn hold(&mut self, hold: &Hold<'_>, sign: i64) {
         let Hold { state, framework, role, agent, resources } = *hold;
         let (now, group) = (self.now, self.agent_groups[agent.index()] as usize);
-        let Self { ledger, fragmentation, shared, .. } = self;
+        let Self { ledger, fragmentation, shared, excess, .. } = self;
+        excess.note_hold(agent);
         if let Some(amounts) = Amounts::of_plain(resources) {
             let (change, class) = (amounts.map(|amount| amount * sign), Class::Unreserved);
             change.each(|resource, amount| {
@@ -82,6 +94,7 @@ impl Metrics {
         }
         let mut enter_once = |ledger: &mut Ledger, state, piece: Piece| {
             ledger.cluster.hold(now, group, state, piece);
+            excess.count_piece(agent, state, piece);
             if state != HoldState::Offered && piece.class.is_firm() {
                 fragmentation.add_free(agent.index(), piece.resource, -piece.amount);
             }

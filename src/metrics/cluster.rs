@@ -114,6 +114,8 @@ pub struct Cluster {
     pub groups: Vec<Group>,
     /// Firm resources alone.
     pub physical: Pool,
+    /// The part of that which is held beyond the totals of agents that were made smaller.
+    pub excess: Amounts,
     /// With oversubscribed resources, as the sorter sees it.
     pub allocatable: Pool,
     oversubscribable: Amounts,

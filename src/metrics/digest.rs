@@ -196,7 +196,7 @@ impl Observer for Digest {
                 pair(attempt.task, outcome as u32 * 2 + u32::from(requeued)),
                 lost.as_micros(),
             ]),
-            Record::JobEnded { job, outcome } => mixer.mix([7, job.0, outcome as u64]),
+            Record::JobEnded { job, outcome, .. } => mixer.mix([7, job.0, outcome as u64]),
             _ => mixer.rare(record),
         }
         .mix([now.as_micros()]);

@@ -19,9 +19,6 @@ pub enum Index {
 
 pub const INDICES: usize = Index::Contended as usize + 1;
 
-/// Keeps the squares of a shrunken cluster's shares from overflowing.
-const TERM_MAX: f64 = 10.0 * WHOLE;
-
 /// Jain's index over terms that come and go. Whole numbers cannot drift.
 #[derive(Debug)]
 struct Jain {
@@ -103,7 +100,7 @@ impl Fairness {
     #[inline]
     fn weigh(&mut self, framework: usize, account: &Account) {
         let weighted = account.value(Measure::Dominant) as f64 * self.factors[framework];
-        self.plain.set(framework, account.has_tasks().then_some(weighted.min(TERM_MAX) as i64));
+        self.plain.set(framework, account.has_tasks().then_some(weighted as i64));
     }
 
     fn weigh_all(&mut self, frameworks: &[Account]) {

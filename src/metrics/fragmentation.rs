@@ -47,6 +47,11 @@ impl Fragmentation {
         Self { agents: vec![Agent::default(); agents], ..Self::default() }
     }
 
+    /// An agent's firm total, less what is staging or in use.
+    pub fn free(&self, index: usize) -> &Amounts {
+        &self.agents[index].free
+    }
+
     pub fn add_free(&mut self, index: usize, resource: usize, amount: i64) {
         self.change(index).add(resource, amount);
     }

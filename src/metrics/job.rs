@@ -87,8 +87,6 @@ impl Job {
         let sample = span(self.submitted, now, 1, is_censored);
         visit(SampleKind::Completion, self.submitted, sample);
         if let Some(slowdown) = slowdown(now - self.submitted, alone) {
-            // A job that has not finished will take at least its time alone.
-            let slowdown = if is_censored { slowdown.max(1.0) } else { slowdown };
             let value = (slowdown * MICROS).round() as u64;
             visit(SampleKind::Slowdown, self.submitted, Sample { value, ..sample });
         }
@@ -96,8 +94,11 @@ impl Job {
 }
 
 /// A job's time in the system over its time alone; `None` if it needs no time.
+///
+/// It is at least 1. An unfinished job will take at least its time alone, and one that was told to
+/// finish early has shown that it needed no more than it took.
 pub fn slowdown(taken: Duration, alone: Duration) -> Option<f64> {
-    (!alone.is_zero()).then(|| taken.as_micros() as f64 / alone.as_micros() as f64)
+    (!alone.is_zero()).then(|| taken.max(alone).as_micros() as f64 / alone.as_micros() as f64)
 }
 
 #[inline]

@@ -8,6 +8,8 @@ use super::cluster::Cluster;
 use super::fairness::INDICES;
 use super::gauge::Gauge;
 use super::period::Loss;
+use super::piece::{Class, Piece};
+use crate::engine::Time;
 use crate::record::Catalog;
 
 #[derive(Clone, Debug)]
@@ -35,6 +37,14 @@ impl Ledger {
             asked_for_ever: PerResource::default(),
             incidents: Default::default(),
             preemption_causes: BTreeMap::new(),
+        }
+    }
+
+    /// A piece of the capacity of a group of agents came or went.
+    pub fn supply(&mut self, now: Time, group: usize, piece: Piece) {
+        self.cluster.supply(now, group, piece);
+        if let Class::Reserved(Some(role)) = piece.class {
+            self.accounts.change_role(role, |_, account| account.reserve(now, piece));
         }
     }
 

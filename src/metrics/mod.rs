@@ -10,6 +10,7 @@ mod cluster;
 #[cfg(test)]
 mod conservation;
 mod digest;
+mod excess;
 mod fairness;
 mod fragmentation;
 mod gauge;

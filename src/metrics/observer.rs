@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::account::Measure;
 use super::agents::Agent;
+use super::excess::Excess;
 use super::fairness::Fairness;
 use super::fragmentation::Fragmentation;
 use super::histogram::Histogram;
@@ -30,6 +31,22 @@ pub struct MetricsSettings {
     pub windows: Vec<(String, Time, Time)>,
     /// The most points that a time series may have; 0 keeps none.
     pub series_points: usize,
+}
+
+/// The figures of all windows together may be as large as those of this many frameworks, which
+/// keeps them within a gigabyte.
+const WINDOW_BUDGET: usize = 20_000;
+
+impl MetricsSettings {
+    /// How many windows a scenario has room for. `streams` counts each kind of job once for each
+    /// framework copy that gets it, and `resources` counts the names that agents have.
+    pub fn most_windows(catalog: &Catalog, streams: usize, resources: usize) -> usize {
+        // The sizes are in sixteenths of a framework's table, as measured.
+        let tables = 2 + catalog.framework_groups.len() + catalog.roles.len() + catalog.kinds.len();
+        let small_parts = catalog.frameworks.len() + streams + catalog.agent_groups.len();
+        let window = (16 * tables + small_parts) * (12 + resources.max(4)) / 16;
+        (16 * WINDOW_BUDGET / window).max(1)
+    }
 }
 
 /// Folds the records of a run into its summary and tables.
@@ -56,6 +73,7 @@ pub struct Metrics {
     /// The catalog's, close together.
     pub(super) agent_groups: Vec<u32>,
     pub(super) shared: SharedVolumes,
+    pub(super) excess: Excess,
     pub(super) fairness: Fairness,
     pub(super) fragmentation: Fragmentation,
     pub(super) idle_tail: IdleTail,
@@ -91,6 +109,7 @@ impl Metrics {
             agents: catalog.agents.iter().map(|_| Agent::default()).collect(),
             agent_groups: catalog.agents.iter().map(|agent| agent.group as u32).collect(),
             shared: SharedVolumes::default(),
+            excess: Excess::default(),
             fairness: Fairness::new(&catalog),
             fragmentation: Fragmentation::new(catalog.agents.len()),
             idle_tail: IdleTail::default(),
@@ -133,6 +152,7 @@ impl Metrics {
     /// Works out what is not a plain sum, once for all changes of the instant. The result depends
     /// on the present state alone, so doing it twice in one instant does no harm.
     fn recompute(&mut self) {
+        self.recompute_excess();
         let (now, names) = (self.now, &self.splitter.names);
         let Ledger { cluster, accounts, fairness, .. } = &mut self.ledger;
         if cluster.recompute(now, names) {
@@ -179,7 +199,9 @@ impl Metrics {
                 let holding = attempt.run.map(|run| splitter.task(run.resources));
                 work.stop(books, attempt, Stop { holding, outcome, requeued, lost });
             }
-            Record::JobEnded { job, outcome } => work.end(books, job, outcome),
+            Record::JobEnded { job, outcome, time_alone } => {
+                work.end(books, job, outcome, time_alone)
+            }
             _ => {}
         }
     }

@@ -14,7 +14,7 @@ pub struct Piece {
     pub class: Class,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Unreserved,
     /// For this role, or for one below it that the run does not otherwise know.

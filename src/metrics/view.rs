@@ -164,9 +164,10 @@ impl<'a> View<'a> {
                 .end
                 .read(|ledger| Some(last_share(ledger, &ledger.accounts.list[account], measure)))
         };
-        // Shares of different resources may add up to more than the whole cluster.
-        let is_capped = accounts.len() > 1 && matches!(measure, Measure::Dominant | Measure::Ideal);
-        let capped = |share: f64| if is_capped { share.min(1.0) } else { share };
+        // Shares of different resources may add up to more than the whole cluster. Only revocable
+        // resources can really exceed it.
+        let capped =
+            |share: f64| if measure == Measure::Revocable { share } else { share.min(1.0) };
         Share {
             mean: mean.map(|mean| capped(mean / WHOLE)),
             last: capped(accounts.iter().map(last).fold(0.0, |sum, share| sum + share)),

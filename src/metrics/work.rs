@@ -256,6 +256,11 @@ impl Work {
                 page.add_pending(batch, 1);
                 job.requeued.insert(task, now);
             }
+            // A task that finishes and is started anew is a new one, and its job is a service.
+            if stop.outcome == TaskOutcome::Finished {
+                page.count(Count::TasksSubmitted, 1);
+                job.time_alone = None;
+            }
             return Some(());
         }
         page.add_alive(batch, -1);
@@ -272,11 +277,18 @@ impl Work {
         Some(())
     }
 
-    pub fn end(&mut self, books: Books<'_>, id: JobId, outcome: JobOutcome) {
+    pub fn end(
+        &mut self,
+        books: Books<'_>,
+        id: JobId,
+        outcome: JobOutcome,
+        time_alone: Option<Duration>,
+    ) {
         let (now, Some(mut job)) = (books.now, self.jobs.swap_remove(&id)) else {
             return;
         };
         let mut page = Page::open(books, &mut self.lines, job.line);
+        job.time_alone = job.time_alone.and(time_alone);
         let count = match outcome {
             JobOutcome::Finished => Count::JobsFinished,
             JobOutcome::Failed => Count::JobsFailed,

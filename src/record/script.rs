@@ -44,6 +44,7 @@ pub struct Script<O> {
     catalog: Arc<Catalog>,
     /// The framework, the request and the submission of each job.
     jobs: Vec<(u32, Resources, Time)>,
+    times_alone: Vec<Option<Duration>>,
     tasks: BTreeMap<(JobId, u32), TaskLife>,
 }
 
@@ -58,7 +59,14 @@ struct TaskLife {
 impl<O: Observer> Script<O> {
     pub fn new(catalog: Arc<Catalog>, observer: impl FnOnce(Arc<Catalog>) -> O) -> Self {
         let observer = observer(Arc::clone(&catalog));
-        Self { observer, now: Time::ZERO, catalog, jobs: Vec::new(), tasks: BTreeMap::new() }
+        Self {
+            observer,
+            now: Time::ZERO,
+            catalog,
+            jobs: Vec::new(),
+            times_alone: Vec::new(),
+            tasks: BTreeMap::new(),
+        }
     }
 
     pub fn at(&mut self, time: u64) -> &mut Self {
@@ -142,6 +150,7 @@ impl<O: Observer> Script<O> {
             firm: true,
             work,
         });
+        self.times_alone.push(time_alone);
         self.jobs.push((framework, request, self.now));
         job
     }
@@ -254,6 +263,6 @@ impl<O: Observer> Script<O> {
     }
 
     pub fn end(&mut self, job: JobId, outcome: JobOutcome) -> &mut Self {
-        self.emit(Record::JobEnded { job, outcome })
+        self.emit(Record::JobEnded { job, outcome, time_alone: self.times_alone[job.0 as usize] })
     }
 }

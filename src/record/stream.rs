@@ -111,6 +111,8 @@ pub enum Record<'a> {
     JobEnded {
         job: JobId,
         outcome: JobOutcome,
+        /// As at its submission, unless its model has corrected that.
+        time_alone: Option<Duration>,
     },
     /// A task was chosen as a victim. Ids count up from 0.
     Preempted {

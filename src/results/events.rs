@@ -72,7 +72,7 @@ impl EventLog {
                     (Some(job), Some(task)),
                 );
             }
-            Record::JobEnded { job, outcome } => {
+            Record::JobEnded { job, outcome, .. } => {
                 self.write(
                     now,
                     Detail { state: outcome.name(), ..event("job_ended") },

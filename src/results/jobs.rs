@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::sheet::{Fields, Sheet};
 use super::tasks::JobNames;
-use crate::engine::{Duration, Time};
+use crate::engine::Time;
 use crate::input::Problem;
 use crate::metrics::slowdown;
 use crate::record::{Catalog, FrameworkId, JobId, JobOutcome, KindId, Record};
@@ -33,7 +33,6 @@ struct Job {
     tasks: u32,
     submitted: Time,
     started: Option<Time>,
-    time_alone: Option<Duration>,
 }
 
 #[derive(Debug)]
@@ -55,10 +54,9 @@ impl JobTable {
     #[inline]
     pub fn observe(&mut self, now: Time, record: &Record<'_>) {
         match *record {
-            Record::JobSubmitted { job: id, framework, kind, label, tasks, time_alone, .. } => {
+            Record::JobSubmitted { job: id, framework, kind, label, tasks, .. } => {
                 let (label, submitted) = (label.map(Box::from), now);
-                let job =
-                    Job { framework, kind, label, tasks, submitted, started: None, time_alone };
+                let job = Job { framework, kind, label, tasks, submitted, started: None };
                 self.live.insert(id, job);
             }
             Record::TaskStarted { job, .. } => {
@@ -66,32 +64,39 @@ impl JobTable {
                     job.started.get_or_insert(now);
                 }
             }
-            Record::JobEnded { job: id, outcome } => {
+            Record::JobEnded { job: id, outcome, time_alone } => {
                 if let Some(job) = self.live.swap_remove(&id) {
-                    self.write(id, &job, now, Some(outcome));
+                    let alone = time_alone.filter(|_| outcome == JobOutcome::Finished);
+                    let slowdown = alone.and_then(|alone| slowdown(now - job.submitted, alone));
+                    self.write(id, &job, Some((now, outcome)), slowdown);
                 }
             }
             _ => {}
         }
     }
 
-    fn write(&mut self, id: JobId, job: &Job, now: Time, outcome: Option<JobOutcome>) {
-        let ended = outcome.map(|_| now);
-        let alone = job.time_alone.filter(|_| outcome == Some(JobOutcome::Finished));
+    fn write(
+        &mut self,
+        id: JobId,
+        job: &Job,
+        end: Option<(Time, JobOutcome)>,
+        slowdown: Option<f64>,
+    ) {
+        let (ended, outcome) = end.unzip();
         let unfinished = if job.started.is_some() { "running" } else { "pending" };
         self.sheet.row(|row| {
             self.names.begin_row(row, job.framework, job.kind, id);
             row.maybe(job.label.as_deref(), Fields::text).count(job.tasks);
             row.time(job.submitted).maybe(job.started, Fields::time).maybe(ended, Fields::time);
             row.word(outcome.map_or(unfinished, JobOutcome::name));
-            row.maybe(alone.and_then(|alone| slowdown(now - job.submitted, alone)), Fields::number)
+            row.maybe(slowdown, Fields::number)
         });
     }
 
-    pub fn finish(mut self, now: Time) -> Result<(), Problem> {
+    pub fn finish(mut self) -> Result<(), Problem> {
         self.live.sort_unstable_keys();
         for (id, job) in std::mem::take(&mut self.live) {
-            self.write(id, &job, now, None);
+            self.write(id, &job, None, None);
         }
         self.sheet.finish()
     }

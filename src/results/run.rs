@@ -33,7 +33,7 @@ pub fn run_into(
         RunOptions { observer: Some(observer), progress: Some(progress), ..RunOptions::default() };
     let outcome = simulation::run(scenario, options)?;
     let writer = Rc::into_inner(writer).expect("the run has let go of its observers");
-    writer.into_inner().finish(outcome.end)?;
+    writer.into_inner().finish()?;
 
     let report = |(path, report): &(String, Value)| {
         (path.strip_prefix("traces.").unwrap_or(path).to_owned(), report.clone())

@@ -44,9 +44,7 @@ fn story<O: Observer>(observer: impl FnOnce(std::sync::Arc<crate::record::Catalo
 fn write(out: &Path, name: &str) -> Tables {
     let staging = Staging::create(out, RunFiles::default()).unwrap();
     let names = vec!["cpus".into(), "ports".into()];
-    story(|catalog| TableWriter::new(staging.path(), catalog, ALL, names))
-        .finish(seconds(40))
-        .unwrap();
+    story(|catalog| TableWriter::new(staging.path(), catalog, ALL, names)).finish().unwrap();
     let mut metrics = story(|catalog| {
         Metrics::new(catalog, &MetricsSettings { series_points: 5, ..Default::default() })
     });
@@ -132,5 +130,5 @@ fn a_table_that_cannot_be_written_is_reported() {
     let root = tempfile::tempdir().unwrap();
     let writer =
         story(|catalog| TableWriter::new(&root.path().join("gone"), catalog, ALL, Vec::new()));
-    assert!(writer.finish(seconds(40)).unwrap_err().message().contains("tasks.csv"));
+    assert!(writer.finish().unwrap_err().message().contains("tasks.csv"));
 }

@@ -64,10 +64,10 @@ impl TableWriter {
         }
     }
 
-    /// Gives rows to the jobs and preemptions that are unfinished at `now`, and closes the files.
-    pub fn finish(self, now: Time) -> Result<(), Problem> {
+    /// Gives rows to the jobs and preemptions that are unfinished, and closes the files.
+    pub fn finish(self) -> Result<(), Problem> {
         self.tasks.map_or(Ok(()), TaskTable::finish)?;
-        self.jobs.map_or(Ok(()), |jobs| jobs.finish(now))?;
+        self.jobs.map_or(Ok(()), JobTable::finish)?;
         self.events.map_or(Ok(()), EventLog::finish)?;
         self.preemptions.finish()
     }

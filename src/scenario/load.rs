@@ -90,15 +90,28 @@ impl Loader<'_> {
             }
             table.finish(&mut self.problems);
         }
-        if windows.len() > MOST_WINDOWS {
+        windows
+    }
+
+    /// Refuses more windows than memory is allowed for, and drops them so that no check pays for them.
+    fn limit_windows(
+        &mut self,
+        root: &Table<'_>,
+        windows: &mut Vec<(String, Time, Time)>,
+        resources: usize,
+    ) {
+        let streams = self.sources.iter().map(|source| source.targets.len()).sum();
+        let most =
+            MetricsSettings::most_windows(&self.catalog, streams, resources).min(MOST_WINDOWS);
+        if windows.len() > most {
             self.error(
                 root,
                 "windows",
-                format!("there are more than {MOST_WINDOWS} windows"),
-                "use the time series instead",
+                format!("there are {} windows, and this scenario has room for {most}", windows.len()),
+                "each repeats the figures of every framework, role and kind of job; keep fewer, or use the time series",
             );
+            windows.clear();
         }
-        windows
     }
 
     fn check_run(&mut self, root: &Table<'_>, run: &RunSettings) {
@@ -197,12 +210,13 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
     let latency: Latency = loader.section(&root, "latency");
     let output: OutputSettings = loader.section(&root, "output");
     loader.check_sections(&root, &allocator, &master, &output);
-    let windows = loader.read_windows(&root);
+    let mut windows = loader.read_windows(&root);
     loader.read_agents(&root);
     loader.note_allocator_names(&root, &allocator);
     loader.read_frameworks(&root);
     let roles = loader.read_roles(&root);
     let events = loader.read_events(&root);
+    let resource_count = loader.resource_names.supplied_count();
     loader.problems.extend(std::mem::take(&mut loader.resource_names).into_warnings());
     let failures = loader.read_failures(&root);
     root.get::<super::SweepSettings>("sweep", &mut loader.problems);
@@ -210,6 +224,7 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         loader.check_run(&root, run);
     }
     loader.catalog.roles = loader.roles.entries();
+    loader.limit_windows(&root, &mut windows, resource_count);
     let catalog = Arc::new(std::mem::take(&mut loader.catalog));
     let warmup = run.as_ref().map_or(Duration::ZERO, |run| run.warmup);
     let metrics = MetricsSettings { warmup, windows, series_points: output.series_points as usize };

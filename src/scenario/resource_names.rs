@@ -34,6 +34,10 @@ pub fn names_in(resources: &Resources) -> impl Iterator<Item = &str> {
 }
 
 impl ResourceNames {
+    pub fn supplied_count(&self) -> usize {
+        self.supplied.len()
+    }
+
     /// A standard name passes, as a scenario may leave memory, disk or ports out altogether.
     pub fn note_use<'a>(
         &mut self,

@@ -108,6 +108,13 @@ impl JobBook {
         }
     }
 
+    /// Corrects the time that a job needs alone. A job that never ends keeps having none.
+    pub(crate) fn set_time_alone(&mut self, id: JobId, time: Duration) {
+        if let Some(alone) = self.jobs.get_mut(id).and_then(|job| job.time_alone.as_mut()) {
+            *alone = time;
+        }
+    }
+
     /// Ends a job now: its placed tasks are killed, and its waiting ones dropped.
     pub(crate) fn end_job(&mut self, driver: &mut impl Driver, id: JobId, outcome: JobOutcome) {
         let Some(job) = self.jobs.remove(id) else {
@@ -138,7 +145,7 @@ impl JobBook {
                 self.queue.remove(&job, index);
             }
         }
-        driver.emit(Record::JobEnded { job: id, outcome });
+        driver.emit(Record::JobEnded { job: id, outcome, time_alone: job.time_alone });
         driver.job_ended(job.kind.id);
         let activity = driver.activity();
         activity.waiting_tasks -= u64::from(waiting);

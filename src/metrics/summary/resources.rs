@@ -31,8 +31,10 @@ impl<'a> View<'a> {
             Some(ledger.cluster.groups.iter().map(|group| group.agents).sum::<i64>())
         });
         put(&mut table, "agents", agents);
-        let capacity =
-            |resource| end.read(|ledger| Some(ledger.cluster.physical.amounts.get(resource)));
+        let capacity = |resource| {
+            let cluster = end.ledger.map(|ledger| &ledger.cluster);
+            cluster.map_or(0, |it| it.physical.amounts.get(resource) - it.excess.get(resource))
+        };
         put(
             &mut table,
             "capacity",

@@ -202,3 +202,16 @@ fn the_step_of_a_series_doubles_and_its_points_stay_exact() {
         assert_eq!(rows, [("a", 7.0 / 16.0, 0.25), ("a", 0.25, 0.0)]);
     }
 }
+
+/// The capacity is 5 until 10 s, the tenant's 4 until 20 s, and then 1.
+#[test]
+fn lent_slack_stays_capacity_when_its_agent_shrinks_under_it() {
+    let mut script = script();
+    let slack = resources("cpus:4").with_tenure(Tenure::Slack).to_string();
+    script.agent(0, "cpus:1;cpus(b):4").take(Used, 0, 0, &slack).at(10).agent(0, "cpus:1");
+    script.at(20).release(Used, 0, 0, &slack);
+    check(
+        &summary(&mut script, 30),
+        &[("cluster.revocable.cpus", 0.8), ("frameworks.a.revocable_share.mean", 0.6)],
+    );
+}

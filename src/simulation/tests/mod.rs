@@ -1,7 +1,9 @@
 //! Whole runs from scenario text, each under the conservation checker.
 
 mod aurora;
+mod definitions;
 mod failures;
+mod figures;
 mod models;
 mod offers;
 mod operations;

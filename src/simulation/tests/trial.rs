@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::definitions::{Recount, broken_definitions};
 use crate::engine::Time;
 use crate::input::Document;
 use crate::metrics::{Conservation, lookup};
@@ -34,12 +35,14 @@ pub struct Trial {
 struct Witness {
     catalog: Catalog,
     conservation: Conservation,
+    recount: Recount,
     log: Option<Vec<Line>>,
 }
 
 impl Observer for Witness {
     fn observe(&mut self, now: Time, record: &Record<'_>) {
         self.conservation.observe(now, record);
+        self.recount.observe(now, record);
         if let (Record::Detail(detail), Some(log)) = (record, &mut self.log) {
             log.push(Line {
                 at: now.as_secs_f64(),
@@ -112,11 +115,16 @@ impl Trial {
         let witness = Rc::new(RefCell::new(Witness {
             catalog: (*scenario.catalog).clone(),
             conservation,
+            recount: Recount::new(scenario),
             log: keeps_log.then(Vec::new),
         }));
         let outcome = run(scenario, RunOptions { observer: Some(witness.clone()), ..options })
             .map_err(|problem| problem.to_string())?;
         let mut witness = witness.borrow_mut();
+        let broken = broken_definitions(&outcome.summary, &witness.recount);
+        if !broken.is_empty() {
+            return Err(broken.join("\n"));
+        }
         match witness.conservation.violations() {
             [] if outcome.failed_expectations.is_empty() => {
                 Ok(Self { outcome, log: witness.log.take().unwrap_or_default() })

@@ -175,7 +175,7 @@ impl Gang {
             daemon.has_begun = true;
             ring.busy += 1;
             self.daemons.idle.remove(context.now(), &daemon.resources);
-            context.begin(daemon.work, daemon.agent);
+            context.begin_in(daemon.work, daemon.agent, &daemon.resources);
             daemon.alarm = context.fate(daemon.work).map(|(after, outcome)| {
                 self.alarms.set(context, after, Alarm::ProgramEnds(daemon.work, outcome))
             });

@@ -112,6 +112,11 @@ impl Hama {
         due.into_iter().for_each(|(work, agent)| self.dispatch(context, work, agent));
     }
 
+    /// The part of its groom that a peer has.
+    pub(super) fn slot_of(&self, work: WorkId) -> Option<&Resources> {
+        self.grooms.get(self.seats.get(&work)?)?.peers.get(&work)
+    }
+
     pub(super) fn register(&mut self, context: &mut Context<'_>, id: TaskId) {
         let Some(groom) = self.grooms.get_mut(&id).filter(|groom| !groom.is_registered) else {
             return;

@@ -23,6 +23,9 @@ pub struct Run {
     peer_count: usize,
     superstep: u32,
     checkpoint: u32,
+    /// The drawn lengths of the job's supersteps so far, and of those up to the checkpoint.
+    drawn: Duration,
+    drawn_at_checkpoint: Duration,
     recovering: BTreeSet<WorkId>,
     is_broken: bool,
     barrier: Option<u64>,
@@ -46,7 +49,7 @@ fn peers_of(context: &Context<'_>, job: JobId) -> Vec<WorkId> {
 
 impl Hama {
     pub(super) fn dispatch(&mut self, context: &mut Context<'_>, work: WorkId, agent: AgentId) {
-        let job = work.job();
+        let (job, slot) = (work.job(), self.slot_of(work).cloned().unwrap_or_default());
         let Some(run) = self.runs.get_mut(&job) else {
             return;
         };
@@ -61,7 +64,7 @@ impl Hama {
             counts.failed_dispatches += 1;
             return self.break_run(context, job, self.settings.on_groom_loss, TaskOutcome::Lost);
         }
-        run.dispatched += usize::from(context.begin(work, agent));
+        run.dispatched += usize::from(context.begin_in(work, agent, &slot));
         let Some(whole) = context.jobs().job(job).filter(|job| job.pending_count() == 0) else {
             return;
         };
@@ -96,8 +99,10 @@ impl Hama {
         };
         let slowest = run.lengths.as_ref()?.iter().map(draw).max()?;
         let elapsed = |steps: u32| slowest.scaled(f64::from(steps) / f64::from(count));
-        let length = elapsed(run.superstep + 1) - elapsed(run.superstep) + barrier;
-        run.barrier = Some(self.alarms.await_progress(context, length, Alarm::Barrier(job)));
+        let length = elapsed(run.superstep + 1) - elapsed(run.superstep);
+        run.drawn += length;
+        run.barrier =
+            Some(self.alarms.await_progress(context, length + barrier, Alarm::Barrier(job)));
         Some(())
     }
 
@@ -109,7 +114,12 @@ impl Hama {
         run.superstep += 1;
         self.counts.supersteps += 1;
         if run.superstep == settings.supersteps.unwrap_or(1) {
-            std::mem::take(run).halt(&mut self.alarms);
+            let drawn = run.drawn;
+            let next_stage = Run { drawn, drawn_at_checkpoint: drawn, ..Run::default() };
+            std::mem::replace(run, next_stage).halt(&mut self.alarms);
+            if settings.superstep_factor.is_some() {
+                context.set_time_alone(job, drawn);
+            }
             for peer in peers_of(context, job) {
                 context.end(peer, TaskOutcome::Finished, None);
                 self.strike(context, peer);
@@ -117,7 +127,7 @@ impl Hama {
             return;
         }
         if settings.checkpoint_every.is_some_and(|every| run.superstep.is_multiple_of(every)) {
-            run.checkpoint = run.superstep;
+            (run.checkpoint, run.drawn_at_checkpoint) = (run.superstep, run.drawn);
             peers_of(context, job).into_iter().for_each(|peer| context.save_progress(peer));
         }
         self.begin_superstep(context, job);
@@ -176,7 +186,7 @@ impl Hama {
             return context.end_job(job, JobOutcome::Failed);
         };
         (run.is_broken, run.detection) = (false, None);
-        (run.superstep, run.dispatched) = (run.checkpoint, 0);
+        (run.superstep, run.drawn, run.dispatched) = (run.checkpoint, run.drawn_at_checkpoint, 0);
         self.counts.recoveries += 1;
         let peers = peers_of(context, job);
         run.recovering.extend(

@@ -127,7 +127,7 @@ impl Coarse {
         executor.room -= &share;
         executor.tasks.insert(work);
         self.alarms.call_off(&mut executor.idle_alarm);
-        context.begin(work, executor.agent);
+        context.begin_in(work, executor.agent, &share);
         let alarm = context.fate(work).map(|(after, outcome)| {
             self.alarms.set(context, after, Alarm::TaskEnds(work, outcome))
         });
