@@ -90,7 +90,8 @@ fn describe(args: Args) -> Result<(Value, Vec<Problem>), Problem> {
             return Err(Problem::new("a Mesos dump has no parts; describe one file at a time")
                 .in_file(second));
         }
-        return Ok((Dump::read(&args.files[0])?.report()?, Vec::new()));
+        let dump = Dump::read(&args.files[0])?;
+        return Ok((dump.report()?, Vec::from_iter(dump.doubt)));
     }
     let reading = Reading {
         format: args.format,

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::json::{either, entries, list, number, text};
-use super::plain_name;
-use super::resource_lists::{read, read_plain, typed_value};
+use super::offer_limits::OfferLimits;
+use super::omissions;
 use crate::input::excerpt;
+use crate::input::json::{either, entries, list, number, text};
+use crate::resources::json::{plain_name, read, read_plain, typed_value};
 use crate::resources::{Reservation, Resources, Scalar, validate_role};
 
 #[derive(Debug, Default)]
@@ -25,6 +26,8 @@ pub struct Cluster {
     pub orphans: usize,
     /// Figures that only some endpoints have.
     pub extras: Map<String, Value>,
+    /// Notes of what else the dump holds that a scenario cannot.
+    pub omissions: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -34,7 +37,10 @@ pub struct Agent {
     pub is_active: bool,
     /// Whether an operator has stopped its offers.
     pub is_deactivated: bool,
-    pub attributes: BTreeMap<String, String>,
+    /// Each is text, a number or a list.
+    pub attributes: BTreeMap<String, Value>,
+    /// Its fault domain, by `region` and `zone`.
+    pub domain: BTreeMap<String, Value>,
     pub resources: Resources,
     /// Whether the dump leaves open if its reservations are static or dynamic.
     pub has_vague_reservations: bool,
@@ -49,6 +55,11 @@ pub struct Framework {
     pub roles: Vec<String>,
     pub capabilities: Vec<String>,
     pub is_active: bool,
+    pub checkpoint: Option<bool>,
+    pub failover_seconds: Option<f64>,
+    /// Empty if it has none.
+    pub principal: String,
+    pub offer_limits: OfferLimits,
     /// What a summary has in place of tasks: how many run, what they hold together, and where.
     pub running: u64,
     pub used: Resources,
@@ -78,6 +89,26 @@ fn is_false(value: &Value) -> bool {
     text(value).eq_ignore_ascii_case("false")
 }
 
+/// Of a repeated name the first value counts, as in Mesos's offer constraints. Those tell text from
+/// numbers, and from ranges and sets, which become lists.
+fn attributes(stated: impl IntoIterator<Item = (String, Value)>) -> BTreeMap<String, Value> {
+    let mut attributes = BTreeMap::new();
+    for (name, value) in stated {
+        let written = text(&value);
+        if name.is_empty() || written.is_empty() {
+            continue;
+        }
+        let inside = |open, close| written.strip_prefix(open)?.strip_suffix(close);
+        let value = match inside('[', ']').or_else(|| inside('{', '}')) {
+            Some(items) => items.split(',').map(str::trim).collect(),
+            None if value.is_number() => value,
+            None => written.into(),
+        };
+        attributes.entry(name).or_insert(value);
+    }
+    attributes
+}
+
 impl Agent {
     fn read(agent: &Value) -> Result<Self, String> {
         let info = either(&agent["agent_info"], agent);
@@ -90,18 +121,17 @@ impl Agent {
         };
         let typed = list(&info["attributes"])
             .iter()
-            .map(|typed| (text(&typed["name"]), text(&typed_value(typed))));
-        let mapped = entries(&info["attributes"]).map(|(name, value)| (name.clone(), text(value)));
+            .map(|typed| (text(&typed["name"]), typed_value(typed)));
+        let mapped =
+            entries(&info["attributes"]).map(|(name, value)| (name.clone(), value.clone()));
         let domain = ["region", "zone"]
-            .map(|level| (level.into(), text(&info["domain"]["fault_domain"][level]["name"])));
-        let attributes = domain.into_iter().chain(typed).chain(mapped);
+            .map(|level| (level.into(), info["domain"]["fault_domain"][level]["name"].clone()));
         let (resources, has_vague_reservations) = Self::resources(agent, info).map_err(in_agent)?;
         Ok(Self {
             is_active: !is_false(&agent["active"]),
             is_deactivated: agent["deactivated"] == true,
-            attributes: attributes
-                .filter(|(name, value)| !name.is_empty() && !value.is_empty())
-                .collect(),
+            attributes: attributes(typed.chain(mapped)),
+            domain: attributes(domain),
             resources,
             has_vague_reservations,
             volumes_in_use: read(&agent["used_resources_full"]).unwrap_or_default().volumes(),
@@ -157,7 +187,13 @@ impl Framework {
                 .iter()
                 .map(|item| text(either(&item["type"], item)))
                 .collect(),
-            is_active: !is_false(&framework["active"]),
+            // Mesos offers nothing to a framework that has left all its roles.
+            is_active: !is_false(&framework["active"])
+                && (info["roles"] != json!([]) || !info["role"].is_null()),
+            checkpoint: text(&info["checkpoint"]).to_lowercase().parse().ok(),
+            failover_seconds: number(&info["failover_timeout"]),
+            principal: text(&info["principal"]),
+            offer_limits: OfferLimits::read(framework, info),
             running: number(&framework["TASK_RUNNING"]).unwrap_or(0.0) as u64,
             used: read(&framework["used_resources"]).unwrap_or_default(),
             agent_ids: list(&framework["slave_ids"]).iter().map(text).collect(),
@@ -220,6 +256,7 @@ impl Cluster {
             executors: listed("executors")?,
             orphans: list(&state["orphan_tasks"]).len(),
             extras: Map::new(),
+            omissions: omissions::notes(state),
         })
     }
 
@@ -242,6 +279,7 @@ impl Cluster {
             ]
             .into_iter()
             .collect(),
+            omissions: omissions::notes(state),
             agents,
             ..Self::default()
         })

@@ -8,8 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
-use super::json::{Pruned, list};
+use super::json::Pruned;
 use super::roles::Roles;
+use crate::input::json::list;
 use crate::input::{JsonStream, Problem, fingerprint};
 use crate::workload::{Content, Reading, Source};
 
@@ -23,6 +24,8 @@ pub struct Dump {
     pub(super) endpoint: &'static str,
     pub(super) cluster: Option<Cluster>,
     pub(super) roles: Roles,
+    /// A warning if its text may not be what was written.
+    pub(crate) doubt: Option<Problem>,
 }
 
 impl Dump {
@@ -52,6 +55,7 @@ impl Dump {
             root = stream.read(Pruned::new(&count), KIND)?;
         }
         let mut dump = Self::from_value(path, &root).map_err(|problem| problem.in_file(path))?;
+        dump.doubt = stream.doubt();
         match &mut dump.cluster {
             Some(cluster) if root.get("subscribed").is_some() => {
                 // Whoever saved the stream cut it off somewhere, so a fault only ends it.
@@ -70,7 +74,13 @@ impl Dump {
 
     pub(super) fn from_value(path: &Path, root: &Value) -> Result<Self, Problem> {
         let has = |key| root.get(key).is_some();
-        let dump = |endpoint, cluster, roles| Self { path: path.into(), endpoint, cluster, roles };
+        let dump = |endpoint, cluster, roles| Self {
+            path: path.into(),
+            endpoint,
+            cluster,
+            roles,
+            doubt: None,
+        };
         let of_roles = |endpoint, roles: Result<Roles, String>| Ok(dump(endpoint, None, roles?));
         let of_cluster = |endpoint, cluster: Result<Cluster, String>| {
             Ok(dump(endpoint, Some(cluster?), Roles::from_flag(&root["flags"]["weights"])?))

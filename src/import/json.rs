@@ -1,4 +1,4 @@
-//! A dump's JSON without its bulk, and lenient access to it: versions differ, and people edit.
+//! A dump's JSON without its bulk.
 
 use std::cell::Cell;
 use std::fmt;
@@ -6,8 +6,11 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+use crate::input::json::list;
+use crate::resources::json::disk_source;
+
 /// History and launch details: most of a dump, and nothing that a scenario holds.
-const BULK: [&str; 15] = [
+const BULK: [&str; 13] = [
     "completed_tasks",
     "completed_frameworks",
     "completed_executors",
@@ -18,11 +21,9 @@ const BULK: [&str; 15] = [
     "container",
     "command",
     "health_check",
-    "offers",
     "offered_resources",
     "offered_resources_full",
     "unreserved_resources",
-    "unreserved_resources_full",
 ];
 /// Objects whose keys are users' names, which may be any of the above.
 const FREE_KEYS: [&str; 4] =
@@ -100,46 +101,36 @@ impl<'de> Visitor<'de> for Pruned<'_> {
         while let Some(key) = object.next_key::<String>()? {
             if !self.keeps_all_keys && BULK.contains(&key.as_str()) {
                 object.next_value::<IgnoredAny>()?;
-            } else {
-                let inner =
-                    Pruned { count: self.count, keeps_all_keys: FREE_KEYS.contains(&key.as_str()) };
-                entries.push((key, object.next_value_seed(inner)?));
+                continue;
+            }
+            let inner =
+                Pruned { count: self.count, keeps_all_keys: FREE_KEYS.contains(&key.as_str()) };
+            let (count_before, value) = (self.count.get(), object.next_value_seed(inner)?);
+            match summary(&key, &value).filter(|_| !self.keeps_all_keys) {
+                Some(summary) => {
+                    self.count.set(count_before + 1);
+                    entries.push((key, summary));
+                }
+                None => entries.push((key, value)),
             }
         }
-        Ok(Map::from_iter(entries).into())
+        let mut map = Map::with_capacity(entries.len());
+        for (key, value) in entries {
+            // Mesos writes a repeated attribute as a repeated key, and goes by the first.
+            if !(self.keeps_all_keys && map.contains_key(&key)) {
+                map.insert(key, value);
+            }
+        }
+        Ok(map.into())
     }
 }
 
-/// The items of a list; none if it is left out, as the v1 API does with empty ones.
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The entries of an object; none if it is left out.
-pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-/// Text or a number as text, also inside the v1 API's `{"value": …}`; empty if absent.
-pub fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.trim().into(),
-        Value::Number(number) => number
-            .as_f64()
-            .filter(|_| number.is_f64())
-            .map_or_else(|| number.to_string(), |number| number.to_string()),
-        Value::Bool(truth) => truth.to_string(),
-        Value::Object(_) => text(&value["value"]),
-        Value::Null | Value::Array(_) => String::new(),
+/// What is kept in place of a bulky value that only the notes need.
+fn summary(key: &str, value: &Value) -> Option<Value> {
+    let has_source = || list(value).iter().any(|typed| disk_source(typed).is_some());
+    match key {
+        "offers" => Some(list(value).len().into()),
+        "unreserved_resources_full" if !has_source() => Some(Value::Null),
+        _ => None,
     }
-}
-
-/// A finite number, in any of the forms of [`text`].
-pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| text(value).parse().ok()).filter(|number| number.is_finite())
-}
-
-/// The first of two spellings that is present.
-pub fn either<'a>(first: &'a Value, second: &'a Value) -> &'a Value {
-    if first.is_null() { second } else { first }
 }

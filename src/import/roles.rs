@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::json::{either, entries, list, number, text};
-use super::plain_name;
+use crate::input::json::{either, entries, list, number, text};
+use crate::resources::json::plain_name;
 use crate::resources::{Scalar, validate_role};
 
 /// By name, as written: a zero limit is a limit.
@@ -60,7 +60,9 @@ impl Roles {
                 weight: Some(weight(&stated["weight"])?),
                 guarantee: amounts(either(&quota["guarantee"], &quota["guarantees"]))?,
                 limit: amounts(either(&quota["limit"], &quota["limits"]))?,
-                is_old_quota: quota["guarantee"].is_array() && quota["limit"].is_null(),
+                // From Mesos 1.9 on there is always a `limit`, even if it is empty.
+                is_old_quota: !quota["guarantee"].is_null()
+                    && either(&quota["limit"], &quota["limits"]).is_null(),
             };
         }
         Ok(all)

@@ -3,15 +3,18 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::cluster::{Cluster, Framework};
+use super::cluster::{Agent, Cluster, Framework};
 use super::dump::Dump;
-use super::json::{either, text};
+use super::flags::Flags;
 use super::placement::{Placed, Placement};
 use super::roles::{Amounts, Role, Roles};
-use super::spelling::{Names, comment, listed, resources_value};
+use super::spelling::{Names, comment, inline, listed, resources_value};
 use crate::allocator::Capabilities;
-use crate::input::{Problem, parse_duration, toml_key, toml_string};
-use crate::resources::{Quantities, Scalar};
+use crate::input::{Problem, toml_key, toml_string};
+use crate::resources::Scalar;
+
+/// The longest duration that a scenario takes is 1000 years, and some frameworks ask for more.
+const LONGEST_FAILOVER_SECONDS: f64 = 3e10;
 
 /// A scenario's text, and what could not be carried over as it was.
 pub struct Imported {
@@ -38,6 +41,7 @@ pub fn scenario(dumps: &[Dump], has_executors: bool) -> Result<Imported, Problem
         let agents = page.agents(cluster);
         page.roles(&roles);
         page.frameworks(cluster, &agents, has_executors);
+        page.notes.extend(cluster.omissions.iter().cloned());
         page.questions(&agents);
     } else {
         page.roles(&roles);
@@ -49,6 +53,7 @@ pub fn scenario(dumps: &[Dump], has_executors: bool) -> Result<Imported, Problem
         let of = version.map_or(String::new(), |version| format!(" of Mesos {version}"));
         let name = dump.path.file_name().unwrap_or_default().to_string_lossy();
         head += &comment(&format!("Imported from {name}: {}{of}.", dump.endpoint));
+        page.notes.extend(dump.doubt.iter().map(|doubt| format!("{name}: {}", doubt.message())));
     }
     head.extend(page.notes.iter().map(|note| comment(&format!("Note: {note}."))));
     Ok(Imported { text: format!("{head}\nformat = 1\n{}", page.text), notes: page.notes })
@@ -78,43 +83,11 @@ impl Page {
     }
 
     fn flags(&mut self, flags: &Value, region: &str) {
-        let span = |flag: &str| {
-            Some(text(&flags[flag]))
-                .filter(|span| parse_duration(span).is_ok_and(|micros| micros > 0))
-        };
-        let items = |flag: &str, separator| {
-            let flag = text(&flags[flag]);
-            let items =
-                flag.trim_matches(['{', '}']).split(separator).map(|item| item.trim().to_owned());
-            Some(items.filter(|item| !item.is_empty()).collect::<Vec<_>>())
-                .filter(|items| !items.is_empty())
-        };
-        let sorter = text(either(&flags["role_sorter"], &flags["user_sorter"]));
-        if sorter != text(either(&flags["framework_sorter"], &sorter.as_str().into())) {
-            self.notes.push("the master sorts frameworks in another way than roles; the roles' sorter serves both".into());
-        }
-        let least = items("min_allocatable_resources", '|');
-        let least =
-            least.filter(|items| items.iter().all(|item| item.parse::<Quantities>().is_ok()));
-        let allocator = [
-            ("interval", span("allocation_interval").map(|span| toml_string(&span))),
-            ("sorter", (sorter == "random").then(|| toml_string(&sorter))),
-            ("min_allocatable", least.map(|items| listed(&items))),
-            (
-                "fair_sharing_excluded",
-                items("fair_sharing_excluded_resource_names", ',').map(|items| listed(&items)),
-            ),
-            (
-                "filter_gpu_resources",
-                (text(&flags["filter_gpu_resources"]) == "false").then(|| "false".into()),
-            ),
-            ("region", (!region.is_empty()).then(|| toml_string(region))),
-        ];
-        self.table(&["allocator"], allocator);
-        self.table(
-            &["master"],
-            [("offer_timeout", span("offer_timeout").map(|span| toml_string(&span)))],
-        );
+        let mut flags = Flags::new(flags);
+        let region = ("region", (!region.is_empty()).then(|| toml_string(region)));
+        self.table(&["allocator"], flags.allocator().into_iter().chain([region]));
+        self.table(&["master"], flags.master());
+        self.notes.extend(flags.notes);
     }
 
     /// Writes agents that are alike as one group, and returns each agent's name.
@@ -123,26 +96,25 @@ impl Page {
         let names: Vec<_> =
             cluster.agents.iter().map(|agent| taken.add(&agent.hostname, "agent")).collect();
         let mut groups = IndexMap::<_, Vec<String>>::new();
+        let mut overruled = 0;
         for (agent, name) in cluster.agents.iter().zip(&names) {
-            let traits = (
-                agent.resources.firm(),
-                &agent.attributes,
-                agent.is_active && !agent.is_deactivated,
-            );
+            let (attributes, is_overruled) = attributes(agent, &cluster.region);
+            overruled += usize::from(is_overruled);
+            let traits =
+                (agent.resources.firm(), attributes, agent.is_active && !agent.is_deactivated);
             groups.entry(traits).or_default().push(name.clone());
         }
         for (number, ((resources, attributes, is_active), names)) in (1_usize..).zip(groups) {
-            let pairs: Vec<_> = attributes
-                .iter()
-                .map(|(name, value)| format!("{} = {}", toml_key(name), toml_string(value)))
-                .collect();
             let keys = [
                 ("names", Some(listed(&names))),
                 ("resources", Some(resources_value(&resources))),
-                ("attributes", (!pairs.is_empty()).then(|| format!("{{ {} }}", pairs.join(", ")))),
+                ("attributes", attributes),
                 ("active", (!is_active).then(|| "false".into())),
             ];
             self.table(&["agents", &format!("group-{number}")], keys);
+        }
+        if overruled > 0 {
+            self.notes.push(format!("agents whose own attribute `region` or `zone` is left out, as those names stand for the fault domain: {overruled}"));
         }
         if cluster.agents.is_empty() {
             self.text += "\n[agents]\n";
@@ -229,8 +201,25 @@ impl Page {
                 (!framework.is_active)
                     .then(|| "true  # it is not active, so it gets no offers".into()),
             ),
+            (
+                "principal",
+                (!framework.principal.is_empty()).then(|| toml_string(&framework.principal)),
+            ),
+            ("checkpoint", framework.checkpoint.map(|checkpoint| checkpoint.to_string())),
+            (
+                "failover_timeout",
+                framework.failover_seconds.map(|seconds| {
+                    format!("\"{}s\"", seconds.clamp(0.0, LONGEST_FAILOVER_SECONDS).abs())
+                }),
+            ),
         ];
-        self.table(&["frameworks", name], keys);
+        let offer_limits = framework.offer_limits.keys(&roles).map(|(key, value)| {
+            let note = |why| {
+                self.notes.push(format!("`{key}` of the framework `{name}` is left out, as {why}"))
+            };
+            (key, value.map_err(note).ok().flatten())
+        });
+        self.table(&["frameworks", name], keys.into_iter().chain(offer_limits));
         let mut jobs = IndexMap::<_, Vec<&str>>::new();
         for task in tasks {
             jobs.entry((&task.name, &task.role, &task.resources))
@@ -273,6 +262,18 @@ impl Page {
             toml_string(agent)
         );
     }
+}
+
+/// An agent's attributes with its fault domain as TOML, and whether that displaces one of its own.
+fn attributes(agent: &Agent, home_region: &str) -> (Option<String>, bool) {
+    let mut all = agent.attributes.clone();
+    // An agent without a domain is never remote, whatever an ordinary attribute says.
+    if !home_region.is_empty() && all.get("region").is_some_and(|region| region != home_region) {
+        all.remove("region");
+    }
+    all.extend(agent.domain.clone());
+    let is_overruled = agent.attributes.iter().any(|(name, value)| all.get(name) != Some(value));
+    ((!all.is_empty()).then(|| inline(&all.into_iter().collect())), is_overruled)
 }
 
 /// A role's guarantee and limit as values. A guarantee of zero is none.

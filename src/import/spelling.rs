@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::input::toml_string;
+use serde_json::Value;
+
+use crate::input::{toml_key, toml_string};
 use crate::resources::Resources;
 
 /// How long a value may be before it is broken into lines.
@@ -60,6 +62,22 @@ pub fn listed(items: &[impl AsRef<str>]) -> String {
         format!("[{}]", lines[0])
     } else {
         format!("[\n    {},\n]", lines.join(",\n    "))
+    }
+}
+
+/// JSON without nulls, on one line.
+pub fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) => toml_string(text),
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inline)).join(", ")),
+        Value::Object(entries) => {
+            let entries =
+                entries.iter().map(|(key, value)| format!("{} = {}", toml_key(key), inline(value)));
+            format!("{{ {} }}", Vec::from_iter(entries).join(", "))
+        }
+        // TOML's whole numbers have 63 bits.
+        _ if value.is_u64() && !value.is_i64() => format!("{value}.0"),
+        _ => value.to_string(),
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod delimited;
 mod document;
 mod fault;
 mod file;
+pub(crate) mod json;
 mod json_stream;
 mod lines;
 mod load;

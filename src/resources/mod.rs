@@ -7,6 +7,7 @@ mod conversion;
 mod entry;
 mod find;
 mod items;
+pub(crate) mod json;
 mod mesos_text;
 mod plain;
 mod quantities;

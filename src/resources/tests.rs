@@ -128,3 +128,28 @@ fn quantities_stop_at_zero_and_limits_keep_it() {
     assert_eq!(&huge + &huge, huge);
     assert_eq!(of("disk(a)[v]<SHARED>:5;disk(a)[v]<SHARED>:5").quantities().to_string(), "disk:5");
 }
+
+#[test]
+fn the_json_form_of_the_agents_flag_is_read() {
+    let read = |json: &str| json.parse::<Resources>().map(|resources| resources.to_string());
+    let plain = r#"[{"name": "cpus", "type": "SCALAR", "scalar": {"value": 8}},
+        {"name": "mem", "type": "SCALAR", "scalar": {"value": 4096}}]"#;
+    assert_eq!(read(plain).unwrap(), "cpus:8;mem:4096");
+    assert_eq!(plain.parse::<Quantities>(), "cpus:8;mem:4096".parse());
+    let varied = r#" [{"name": "cpus", "type": "SCALAR", "scalar": {"value": 1.5}, "role": "db"},
+        {"name": "gpus", "scalar": {"value": 2}, "reservations": [{"type": "DYNAMIC", "role": "ml", "principal": "ops"}]},
+        {"name": "ports", "type": "RANGES", "ranges": {"range": [{"begin": 80, "end": 90}]}, "role": "*"},
+        {"name": "slots", "type": "SET", "set": {"item": ["a", "b"]}}]"#;
+    assert_eq!(read(varied).unwrap(), "cpus(db):1.5;gpus(ml@ops):2;ports:[80-90];slots:{a,b}");
+    for (json, words) in [
+        (r#"[{"name": "cpus", "scalar": {"value": 8}"#, "JSON"),
+        (r#"[{"name": "cpus", "value": 8}]"#, "no amount"),
+        (r#"[{"scalar": {"value": 8}}, 3]"#, "no `name`"),
+        (
+            r#"[{"name": "disk", "scalar": {"value": 8}, "disk": {"source": {"type": "MOUNT"}}}]"#,
+            "MOUNT",
+        ),
+    ] {
+        assert!(read(json).unwrap_err().contains(words), "{json}");
+    }
+}

@@ -12,6 +12,9 @@ use crate::input::parse_size;
 pub(super) type Written = Vec<(Identity, Value)>;
 
 pub(super) fn parse_entries(text: &str) -> Result<Written, String> {
+    if text.trim_start().starts_with('[') {
+        return super::json::parse_list(text);
+    }
     let entries = text.split([';', '\n']).map(str::trim).filter(|entry| !entry.is_empty());
     entries
         .map(|entry| match entry.split_once(':') {

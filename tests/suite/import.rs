@@ -113,3 +113,24 @@ fn a_dump_is_described_and_a_second_state_is_refused() {
     scratch.run_line("import state.json summary.json").refuses("second dump");
     scratch.run_line("import cluster.toml").refuses("not JSON");
 }
+
+#[test]
+fn offer_constraints_meet_imported_attributes_as_on_mesos() {
+    // Mesos tests the first attribute of a name, and a number passes every test on text.
+    for (attributes, finished) in [
+        (r#"{"pool": "red", "pool": "blue"}"#, 1),
+        (r#"{"pool": 109.0}"#, 1),
+        (r#"{"pool": "blue", "pool": "red"}"#, 0),
+    ] {
+        let scratch = Scratch::new();
+        let state = r#"{"version": "1.11.0", "flags": {"max_agent_ping_timeouts": "9", "min_allocatable_resources": ""},
+            "slaves": [{"id": "S", "hostname": "h", "attributes": ATTRIBUTES, "resources": {"cpus": 8}}],
+            "frameworks": [{"id": "F", "name": "f", "role": "r", "checkpoint": true, "failover_timeout": 1e300, "principal": "p",
+                "offer_constraints": {"role_constraints": {"r": {"groups": [{"attribute_constraints": [
+                    {"selector": {"attribute_name": "pool"}, "predicate": {"text_equals": {"value": "red"}}}]}]}}}}]}"#;
+        scratch.write("state.json", state.replace("ATTRIBUTES", attributes));
+        let job = "[frameworks.f.jobs.j]\nresources = 'cpus:1'\nduration = '10s'";
+        scratch.write("s.toml", scratch.run_line("import state.json").succeeds().stdout + job);
+        assert_eq!(summary(&scratch, "s.toml")["tasks"]["finished"], finished, "{attributes}");
+    }
+}

@@ -1,11 +1,48 @@
-//! Resources in a dump's two shapes: a map of amounts, and a list of typed entries.
+//! Resources in the two shapes of Mesos's JSON: a map of amounts, and a list of typed entries.
 
 use serde_json::Value;
 
-use super::json::{entries, list, number, text};
-use super::plain_name;
+use super::text::{Written, parse_entry};
+use super::{Reservation, Resources, Scalar};
 use crate::input::excerpt;
-use crate::resources::{Reservation, Resources, Scalar};
+use crate::input::json::{entries, list, number, text};
+
+/// The name with whatever would break the notation of resources replaced.
+pub fn plain_name(name: &str) -> String {
+    name.trim().replace(
+        |letter: char| {
+            letter.is_whitespace() || letter.is_control() || "()[]{}<>,;:=@#\"".contains(letter)
+        },
+        "_",
+    )
+}
+
+/// The list of typed entries that an agent's `--resources` flag also takes.
+pub(super) fn parse_list(json: &str) -> Result<Written, String> {
+    let typed: Vec<Value> = serde_json::from_str(json).map_err(|fault| {
+        format!("this starts like a JSON list of resources, but is none: {fault}")
+    })?;
+    let parse = |typed: &Value| {
+        if let Some(source) = disk_source(typed) {
+            return Err(format!(
+                "a {source} disk cannot be kept apart from the others; remove its `source` to merge them"
+            ));
+        } else if text(&typed["name"]).is_empty() {
+            return Err(format!("`{}` has no `name`", excerpt(&typed.to_string())));
+        }
+        let key = key_of(typed);
+        parse_entry(&key, &value_text(&key, &typed_value(typed))?)
+    };
+    typed.iter().map(parse).collect()
+}
+
+/// The kind of a disk that is not the agent's root disk, such as `MOUNT`.
+pub fn disk_source(typed: &Value) -> Option<String> {
+    typed["disk"]
+        .get("source")
+        .filter(|source| !source.is_null())
+        .map(|source| text(&source["type"]))
+}
 
 /// Either shape. Reservations lose their labels, which are ids that no decision depends on.
 pub fn read(value: &Value) -> Result<Resources, String> {
@@ -34,7 +71,12 @@ fn read_entries(value: &Value, is_detailed: bool) -> Result<Resources, String> {
 }
 
 fn entry(key: &str, value: &Value) -> Result<Resources, String> {
-    let written = match (number(value), text(value)) {
+    format!("{key}:{}", value_text(key, value)?).parse()
+}
+
+/// An amount, ranges or a set, in the notation of resources.
+fn value_text(key: &str, value: &Value) -> Result<String, String> {
+    Ok(match (number(value), text(value)) {
         // Old masters add and subtract doubles, which leaves dust such as -4e-16.
         (Some(amount), _) => Scalar::from_f64(amount).to_string(),
         (None, listed) if listed.starts_with(['[', '{']) && !listed.contains([';', ':', '\n']) => {
@@ -46,8 +88,7 @@ fn entry(key: &str, value: &Value) -> Result<Resources, String> {
                 excerpt(&value.to_string())
             ));
         }
-    };
-    format!("{key}:{written}").parse()
+    })
 }
 
 /// The value of a typed resource or attribute, as the map shape would have it.
