@@ -13,7 +13,7 @@ use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::report;
 use crate::results;
-use crate::sweep::slurm::{self, Submission, shell_line};
+use crate::sweep::slurm::{self, SbatchOptions, Submission, shell_line};
 use crate::sweep::{self, Estimate, Headline, Shard, Sweep, SweepOptions, SweepOutcome};
 
 /// The terminal shows so many cells; the rest are in the tables.
@@ -180,12 +180,14 @@ impl Args {
         command[0] = super::program()?.to_string_lossy().into();
         add_option(&mut command, "--out", [folder.display()]);
         add_option(&mut command, "--jobs", self.jobs);
+        let sbatch_options = SbatchOptions::new(&self.sbatch_options);
+        warn(sbatch_options.doubt(shards).iter());
         let submission = Submission {
             folder,
             command: &command,
             has_jobs_option: self.jobs.is_some(),
             shards,
-            sbatch_options: &self.sbatch_options,
+            sbatch_options: &sbatch_options,
         };
         let (array, merge) = submission.submit()?;
         print(format!(

@@ -96,8 +96,8 @@ impl Sweep<'_> {
     ) -> Result<SweepOutcome, Problem> {
         self.files_read.check(replaced_files(self, folder, figure_kinds))?;
         let store = Store::open(folder)?;
-        if shard_count.is_some() {
-            store.set_shard_count(shard_count)?;
+        if let Duty::Shard(shard) = duty {
+            store.set_shard_count(Some(shard.count))?;
         }
         let execution = Execution {
             sweep: self,
@@ -184,13 +184,15 @@ impl Execution<'_> {
 
     /// Returns the runs that are neither stored nor this call's duty. Failed runs are tried again.
     fn run_round(&self, runs: &[Run], duty: Duty) -> Result<Vec<Run>, Problem> {
+        let listed = self.store.list(&self.sweep.keys);
         let sort = |&(cell, index): &Run| {
             let is_duty = match duty {
                 Duty::All => true,
                 Duty::Shard(shard) => self.shard_of((cell, index), shard.count) == shard,
                 Duty::None => false,
             };
-            let stored = self.store.get(&self.sweep.keys[cell], self.sweep.seed(index));
+            let seed = listed[cell].get(&self.sweep.seed(index));
+            let stored = seed.and_then(|seed| self.store.get(&self.sweep.keys[cell], *seed));
             let is_open = stored.is_none_or(|record| is_duty && record.failure.is_some());
             is_open.then_some(((cell, index), is_duty))
         };

@@ -4,6 +4,7 @@
 //! bytes, and nothing stale is ever found. A file that was cut short is not valid JSON and counts
 //! as absent. That is all that crashes, full disks and shards on a shared file system need.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -58,6 +59,18 @@ impl Store {
         serde_json::from_slice(&fs::read(self.path(cell, seed)).ok()?).ok()
     }
 
+    /// For each cell, the seeds that have a file. NFS remembers a name that it did not find, and may
+    /// then hide a run that another node has stored since. Listing a folder asks for no absent name.
+    pub fn list(&self, cells: &[CellKey]) -> Vec<BTreeSet<u64>> {
+        let stored: BTreeSet<String> = names_in(&self.0).collect();
+        let seeds = |cell: &CellKey| {
+            let names =
+                stored.get(&cell.0).into_iter().flat_map(|name| names_in(&self.0.join(name)));
+            names.filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect()
+        };
+        cells.iter().map(seeds).collect()
+    }
+
     pub fn put(&self, cell: &CellKey, seed: u64, record: &Record) -> Result<(), Problem> {
         let path = self.path(cell, seed);
         let write = || {
@@ -72,8 +85,7 @@ impl Store {
 
     /// How many stored cells are none of these.
     pub fn count_other_cells(&self, cells: &[CellKey]) -> usize {
-        let wanted: std::collections::BTreeSet<&str> =
-            cells.iter().map(|cell| cell.0.as_str()).collect();
+        let wanted: BTreeSet<&str> = cells.iter().map(|cell| cell.0.as_str()).collect();
         let stored = fs::read_dir(&self.0)
             .into_iter()
             .flatten()
@@ -103,5 +115,26 @@ impl Store {
     /// file systems have no locks; there, two writers still write the same bytes.
     pub fn lock(&self) -> Option<File> {
         File::create(self.0.join(LOCK)).ok().filter(|file| file.lock().is_ok())
+    }
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_has_the_seeds_of_each_cell() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, cells) =
+            (Store::open(folder.path()).unwrap(), ["a", "b"].map(|part| CellKey::of([part])));
+        for seed in [3, 10] {
+            store.put(&cells[1], seed, &Record::default()).unwrap();
+        }
+        assert_eq!(store.list(&cells), [BTreeSet::new(), BTreeSet::from([3, 10])]);
     }
 }

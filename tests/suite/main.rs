@@ -12,6 +12,8 @@ mod plots;
 mod real_data;
 mod running;
 mod slips;
+#[cfg(unix)]
+mod slurm;
 mod support;
 mod sweeps;
 mod traces;
