@@ -87,8 +87,6 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         warn(warnings.filter(|warning| !warning.to_string().contains("offersim explain")));
         (show_waits(&scenario, &subject, &explanation), explanation.to_json())
     };
-    // A name must not be able to steer the terminal.
-    let text = text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}");
     print(if args.json { format!("{value:#}") } else { text });
     Ok(Status::Done)
 }
@@ -98,7 +96,7 @@ fn show_waits(scenario: &Scenario, subject: &Subject, explanation: &Explanation)
     let stuck = if outcome.summary["ended"] == "stuck" { ", then stuck" } else { "" };
     let mut text = format!(
         "{}: {} simulated{stuck}, seed {}\n",
-        scenario.name(),
+        super::terminal::one_line(scenario.name()),
         summary::duration(outcome.end.as_secs_f64()),
         scenario.seed()
     );

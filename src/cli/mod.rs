@@ -16,6 +16,7 @@ mod schema;
 mod summary;
 mod sweep;
 mod table;
+mod terminal;
 mod trace;
 mod verify;
 
@@ -111,8 +112,18 @@ pub fn main_with_arguments(
 ) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     PROGRAM.get_or_init(|| arguments.first().map(PathBuf::from).unwrap_or_default());
-    let command = match Arguments::try_parse_from(arguments) {
+    let command = match Arguments::try_parse_from(&arguments) {
         Ok(arguments) => arguments.command,
+        // The message may repeat an argument, and `clap` prints it as it is.
+        Err(usage)
+            if usage.use_stderr()
+                && arguments
+                    .iter()
+                    .any(|word| word.to_string_lossy().contains(char::is_control)) =>
+        {
+            note(usage.to_string());
+            return BAD_INPUT;
+        }
         Err(usage) => {
             // Nobody is left to tell if the help cannot be printed.
             let _ = usage.print();
@@ -176,7 +187,7 @@ fn default_out(name: &str, suffix: &str) -> PathBuf {
 }
 
 fn write_lines(stream: &mut impl Write, text: &str) -> io::Result<()> {
-    stream.write_all(text.as_bytes())?;
+    stream.write_all(terminal::printable(text).as_bytes())?;
     if !text.is_empty() && !text.ends_with('\n') {
         stream.write_all(b"\n")?;
     }

@@ -49,7 +49,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     if args.json {
         print(format!("{:#}", outcome.summary));
     } else {
-        print(summary::render(scenario.name(), &outcome.summary));
+        print(summary::render(&super::terminal::one_line(scenario.name()), &outcome.summary));
         print(whereabouts(&outcome, &folder));
         note(format!("Took {seconds:.2} s."));
     }

@@ -69,7 +69,7 @@ fn operator(summary: &Value) -> String {
             let count = summary["operator"][key].as_u64().filter(|count| *count > 0);
             count.map_or(String::new(), |count| format!(", {count} {how}"))
         });
-    let text = |key: &str| first[key].as_str().unwrap_or_default().replace(char::is_control, " ");
+    let text = |key: &str| super::terminal::one_line(first[key].as_str().unwrap_or_default());
     format!(
         "{}{}\n{:13}first refused: `{}` at {}: {}",
         counted(calls.len(), "call"),

@@ -1,5 +1,7 @@
 //! Small tables for a terminal, for Markdown and for LaTeX.
 
+use super::terminal::one_line;
+
 /// Rows of text under a header. Columns of numbers are set flush right.
 pub struct TextTable {
     /// The header, then the rows.
@@ -14,10 +16,7 @@ impl TextTable {
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = impl Into<String>>) {
-        // A name must not be able to start a new line, or steer the terminal.
-        self.lines.push(
-            row.into_iter().map(|cell| cell.into().replace(char::is_control, "\u{fffd}")).collect(),
-        );
+        self.lines.push(row.into_iter().map(|cell| one_line(&cell.into())).collect());
     }
 
     fn columns(&self) -> std::ops::Range<usize> {
@@ -137,10 +136,10 @@ mod tests {
         table.push(["<b>|$(x)_\\input{y}\n", "-1"]);
         assert_eq!(
             table.markdown().lines().last(),
-            Some("| &lt;b&gt;\\|\\$(x)\\_\\\\input{y}\u{fffd} | -1 |")
+            Some("| &lt;b&gt;\\|\\$(x)\\_\\\\input{y}\\\\u000a | -1 |")
         );
         let latex = r"\textless{}b\textgreater{}\textbar{}\$(x)\_\textbackslash{}input\{y\}";
-        assert!(table.latex().contains(&format!("{latex}\u{fffd} & $-$1 \\\\\n")));
+        assert!(table.latex().contains(&format!("{latex}\\textbackslash{{}}u000a & $-$1 \\\\\n")));
         assert_eq!(table.plain().lines().count(), 2);
     }
 

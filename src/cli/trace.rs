@@ -141,7 +141,7 @@ fn in_words(report: &Value) -> String {
         for (index, text) in texts.into_iter().filter(|text| !text.is_empty()).enumerate() {
             lines.push((
                 if index == 0 { label.replace('_', " ") } else { String::new() },
-                text.replace(char::is_control, " "),
+                super::terminal::one_line(&text),
             ));
         }
     }
