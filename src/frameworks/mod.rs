@@ -16,7 +16,7 @@ pub use context::{Context, Outbox};
 pub use footprint::{Footprint, Site, with_executor};
 pub use framework::{Counter, Framework};
 pub use model::{Findings, Model, NoSettings, Prepared};
-pub use models::builtin_models;
+pub use models::{Megabytes, builtin_models};
 pub use plan::Plan;
 pub use scheduler::Scheduler;
 pub use settings::{FrameworkSettings, Habits, OnMaintenance};

@@ -34,6 +34,8 @@ pub struct Prepared {
     pub footprint: Footprint,
     pub read_job: Box<ReadJob>,
     pub needs_revocable: Box<OfJob<bool>>,
+    pub bytes_a_task: Box<OfJob<u64>>,
+    pub bytes_an_agent: u64,
     pub make: Box<dyn Fn() -> Box<dyn Framework> + Send + Sync>,
 }
 
@@ -67,6 +69,8 @@ pub struct NoSettings {}
 pub trait Builtin: Framework + Sized + 'static {
     const NAME: &'static str;
     const STATES_USAGE: bool = false;
+    /// What it keeps of each agent of the scenario, for the memory budget.
+    const BYTES_AN_AGENT: u64 = 0;
     /// Its own keys in `[frameworks.NAME]`.
     type Settings: DeserializeOwned + JsonSchema + Send + Sync + 'static;
     /// Its own keys in a job's or a trace's table, which [`Job::settings`](super::Job::settings) returns.
@@ -90,6 +94,11 @@ pub trait Builtin: Framework + Sized + 'static {
     /// Whether these keys of a job put its tasks on revocable resources, whatever `revocable` says.
     fn needs_revocable(settings: &Self::Settings, job: &Self::JobSettings) -> bool {
         false
+    }
+
+    /// What it keeps of each task of such a job, placed or not, for the memory budget.
+    fn bytes_a_task(job: &Self::JobSettings) -> u64 {
+        0
     }
 
     fn check(settings: &Self::Settings, findings: &mut Findings<'_, '_>) {}
@@ -122,6 +131,8 @@ impl Model {
                 needs_revocable: Box::new(move |job| {
                     job.downcast_ref().is_some_and(|job| M::needs_revocable(&for_tiers, job))
                 }),
+                bytes_a_task: Box::new(|job| job.downcast_ref().map_or(0, M::bytes_a_task)),
+                bytes_an_agent: M::BYTES_AN_AGENT,
                 make: Box::new(move || Box::new(M::new(&settings))),
             })
         };
@@ -148,6 +159,8 @@ impl Model {
                 footprint: Arc::new(|request, _| Some(request.clone())),
                 read_job: Box::new(|_, findings| Some(Arc::new(findings.read::<J>()?))),
                 needs_revocable: Box::new(|_| false),
+                bytes_a_task: Box::new(|_| 0),
+                bytes_an_agent: 0,
                 make: Box::new(move || Box::new(make(&settings))),
             })
         };

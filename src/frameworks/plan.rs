@@ -165,6 +165,7 @@ impl Context<'_> {
         let settings = &self.profile.settings;
         let minds_maintenance = settings.on_maintenance != OnMaintenance::Ignore;
         if job.role() != plan.role
+            || self.outbox.activity.memory().is_exhausted()
             || !job.allows_with(self.agent(plan.agent), spreads)
             || (minds_maintenance
                 && self.meets_maintenance(plan.agent, self.now(), job.run_time(work)))

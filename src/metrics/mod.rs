@@ -38,5 +38,6 @@ pub use digest::Digest;
 pub use job::slowdown;
 pub use observer::{Metrics, MetricsSettings};
 pub use path::{check_path, flatten, lookup};
+pub use series::SeriesMemory;
 pub use summary::FORMAT;
 pub use tables::{ClusterPoint, FairnessPoint, FrameworkRow, SharePoint, Tables, WaitBucket};

@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use super::tables::{ClusterPoint, FairnessPoint, SharePoint, Tables};
 use crate::engine::Time;
 use crate::record::{Catalog, RoleId};
+use crate::resources::Quantities;
 
 /// An eighth of a second, so that longer steps are whole seconds.
 const FIRST_STEP_MICROS: u64 = 125_000;
@@ -71,6 +72,40 @@ fn add<const N: usize>(sums: &mut [f64; N], more: &[f64; N]) {
     sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
 }
 
+fn most_points(points: usize, accounts: usize) -> u64 {
+    points.min((ROWS_MAX / accounts.max(1)).max(POINTS_MIN)) as u64
+}
+
+/// An estimate of the memory of the series that [`ROWS_MAX`] does not bound: the rows of each
+/// resource, and the names that every row repeats.
+#[derive(Clone, Copy, Debug)]
+pub struct SeriesMemory {
+    points_max: u64,
+    bytes_a_point: u64,
+}
+
+impl SeriesMemory {
+    pub fn new(points: usize, catalog: &Catalog, capacity: &Quantities) -> Self {
+        const ROW_BYTES: usize = 128;
+        let frameworks = catalog.frameworks.iter().map(|framework| framework.name.len());
+        let names = frameworks.chain(catalog.roles.iter().map(|role| role.name.len()));
+        let rows = capacity.iter().map(|(name, _)| ROW_BYTES + name.len());
+        Self {
+            points_max: most_points(points, catalog.frameworks.len() + catalog.roles.len()),
+            bytes_a_point: names.chain(rows).sum::<usize>() as u64,
+        }
+    }
+
+    /// The most points that a series has had by this time.
+    pub fn points_by(&self, time: Time) -> u64 {
+        self.points_max.min(time.as_micros() / FIRST_STEP_MICROS)
+    }
+
+    pub fn bytes_a_point(&self) -> u64 {
+        self.bytes_a_point
+    }
+}
+
 #[derive(Debug)]
 pub struct Series {
     points_max: u64,
@@ -89,7 +124,7 @@ pub struct Series {
 impl Series {
     pub fn new(points: usize, accounts: usize) -> Self {
         Self {
-            points_max: points.min((ROWS_MAX / accounts.max(1)).max(POINTS_MIN)) as u64,
+            points_max: most_points(points, accounts),
             step: FIRST_STEP_MICROS,
             done: 0,
             next: if points == 0 { u64::MAX } else { FIRST_STEP_MICROS },

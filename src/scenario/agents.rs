@@ -174,7 +174,14 @@ impl Loader<'_> {
             );
         }
         let count = settings.count.unwrap_or(1) as usize;
-        if self.refuse_too_many_agents(table, count) {
+        if self.refuse_too_many_agents(table, count)
+            || !self.budget_agents(
+                table,
+                settings.names.as_ref().map_or(count, Vec::len),
+                group,
+                &shared.attributes,
+            )
+        {
             return Vec::new();
         }
         let total = shared.with_reservations(&settings.resources);

@@ -33,6 +33,16 @@ impl EventSettings {
         (times.is_none_or(|times| number < times.into()) && until.is_none_or(|until| time < until))
             .then_some(time)
     }
+
+    /// How often it happens before this time.
+    pub(super) fn count_before(&self, end: Time) -> u64 {
+        let span = (self.until.map_or(end, |until| until.min(end)) - self.at).as_micros();
+        let count = match self.every.filter(|every| !every.is_zero()) {
+            Some(every) => span.div_ceil(every.as_micros()),
+            None => span.min(1),
+        };
+        count.min(self.times.map_or(u64::MAX, u64::from))
+    }
 }
 
 pub struct Scripted {
@@ -75,6 +85,8 @@ impl Loader<'_> {
         {
             self.error(table, key, format!("`{key}` is for an event that repeats"), "add `every`");
         }
-        Some(Scripted { settings, action: action? })
+        let event = Scripted { settings, action: action? };
+        self.budget_event(table, &event);
+        Some(event)
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::budget::{Expense, FAILURE_UNIT_BYTES};
 use super::load::Loader;
 use super::selector::Selector;
 use crate::engine::{Distribution, Duration, Time};
@@ -64,7 +65,7 @@ impl Loader<'_> {
                 "write a time such as \"24h\"",
             );
         }
-        let units = match &settings.framework {
+        let units: Vec<_> = match &settings.framework {
             Some(_) if !selector.is_empty() || settings.by.is_some() || table.has("mode") => {
                 self.error(
                     table,
@@ -81,7 +82,9 @@ impl Loader<'_> {
                 .collect(),
             None => self.agent_units(table, &selector, settings.by.as_deref()),
         };
-        Some(FailurePlan { name, settings, units })
+        let (count, what) = (units.len() as u64, "things that fail on their own");
+        let expense = Expense { key: "between", count, what, bytes_each: FAILURE_UNIT_BYTES };
+        self.keep(table, expense).then_some(FailurePlan { name, settings, units })
     }
 
     fn agent_units(

@@ -154,11 +154,13 @@ impl Loader<'_> {
     }
 
     fn numbered_copies(&mut self, group: &mut Group<'_>) -> Vec<FrameworkId> {
-        let names = match group.settings.count.unwrap_or(1) as usize {
+        let count = (group.settings.count.unwrap_or(1) as usize).min(MOST_FRAMEWORKS + 1);
+        if !self.budget_copies(group, count) {
+            return Vec::new();
+        }
+        let names = match count {
             1 => vec![group.name.clone()],
-            count => (0..count.min(MOST_FRAMEWORKS + 1))
-                .map(|index| format!("{}-{index}", group.name))
-                .collect(),
+            count => (0..count).map(|index| format!("{}-{index}", group.name)).collect(),
         };
         names.into_iter().map_while(|name| self.add_copy(group, name, false)).collect()
     }
@@ -168,7 +170,11 @@ impl Loader<'_> {
     pub fn split_copy(&mut self, group: &mut Group<'_>, value: &str) -> Option<FrameworkId> {
         let value = if value == "-1" || value.is_empty() { "unknown" } else { value };
         let name = escape_for_role(&format!("{}-{value}", group.name));
-        group.copies.get(&name).copied().or_else(|| self.add_copy(group, name, true))
+        group
+            .copies
+            .get(&name)
+            .copied()
+            .or_else(|| self.budget_copies(group, 1).then(|| self.add_copy(group, name, true))?)
     }
 
     fn add_copy(

@@ -59,6 +59,12 @@ impl Loader<'_> {
             self.check_submission(table, &settings, &submission);
             // Only a job that passed its check can be drawn.
             let is_sound = self.problems.iter().skip(known).all(|problem| problem.is_warning());
+            let bytes_a_task =
+                group.model.as_ref().map_or(0, |model| (model.bytes_a_task)(&kind.model_settings));
+            let is_sound = is_sound
+                && self.budget_jobs(table, copies.len(), (&settings, &submission), bytes_a_task);
+            // One copy shows the remaining faults of a job that will not run.
+            let copies = if is_sound { copies } else { &copies[..copies.len().min(1)] };
             for &framework in copies {
                 let Some(role) = self.role_of_job(table, framework, &kind.rules) else {
                     break;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::budget::Budget;
 use super::resource_names::ResourceNames;
 use super::roles::Roles;
 use super::settings::WindowSettings;
@@ -24,7 +25,10 @@ pub struct Loader<'a> {
     pub registry: &'a Registry,
     pub problems: Problems,
     pub seed: u64,
+    /// True also if its value is faulty.
     pub has_duration: bool,
+    pub duration: Option<Duration>,
+    pub budget: Budget,
     /// The policy, unless it is Mesos's own cycle.
     pub policy: Option<String>,
     pub catalog: Catalog,
@@ -192,6 +196,8 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         problems,
         seed: run.as_ref().map_or(1, |run| run.seed),
         has_duration: root.has("duration"),
+        duration: run.as_ref().and_then(|run| run.duration),
+        budget: Budget::new(run.as_ref()),
         policy: None,
         catalog: Catalog::default(),
         roles: Roles::default(),
@@ -225,13 +231,14 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
     }
     loader.catalog.roles = loader.roles.entries();
     loader.limit_windows(&root, &mut windows, resource_count);
+    let series_memory = loader.budget_figures(&root, output.series_points as usize);
     let catalog = Arc::new(std::mem::take(&mut loader.catalog));
     let warmup = run.as_ref().map_or(Duration::ZERO, |run| run.warmup);
     let metrics = MetricsSettings { warmup, windows, series_points: output.series_points as usize };
     let expectations = loader.read_expectations(&root, &catalog, &metrics, run.as_ref());
     root.finish(&mut loader.problems);
 
-    let Loader { problems, capacity, agents, frameworks, sources, reports, .. } = loader;
+    let Loader { problems, budget, capacity, agents, frameworks, sources, reports, .. } = loader;
     let Some(run) = run.filter(|_| !problems.has_errors()) else {
         return Err(problems);
     };
@@ -243,6 +250,8 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         latency,
         output,
         metrics,
+        budget,
+        series_memory,
         catalog,
         capacity,
         agents,

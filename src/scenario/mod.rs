@@ -3,6 +3,7 @@
 mod action_keys;
 mod actions;
 mod agents;
+mod budget;
 mod events;
 mod expect;
 mod failures;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 
 pub use actions::{Action, AgentAction, FrameworkAction};
 pub use agents::AgentPlan;
+pub use budget::{Budget, OPERATOR_CALL_BYTES};
 pub use events::{EventSettings, Scripted};
 pub use expect::Expectation;
 pub use failures::{FailurePlan, Victims};
@@ -43,7 +45,7 @@ pub use sweep_settings::SweepSettings;
 use crate::allocator::AllocatorSettings;
 use crate::input::{Document, Problems};
 use crate::master::{Latency, MasterSettings};
-use crate::metrics::MetricsSettings;
+use crate::metrics::{MetricsSettings, SeriesMemory};
 use crate::record::Catalog;
 use crate::registry::Registry;
 use crate::resources::Quantities;
@@ -57,6 +59,8 @@ pub struct Scenario {
     pub(crate) latency: Latency,
     pub(crate) output: OutputSettings,
     pub(crate) metrics: MetricsSettings,
+    pub(crate) budget: Budget,
+    pub(crate) series_memory: SeriesMemory,
     pub(crate) catalog: Arc<Catalog>,
     /// The firm resources of all agents together.
     pub(crate) capacity: Quantities,

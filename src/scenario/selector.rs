@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::budget::{Expense, SELECTION_BYTES};
 use super::load::Loader;
 use crate::input::{OneOrMany, Table};
 use crate::record::AgentId;
@@ -63,7 +64,10 @@ impl Loader<'_> {
                 "compare these with the agents' `attributes`",
             );
         }
-        chosen
+        chosen.shrink_to_fit();
+        let (count, what) = (chosen.len() as u64, "more selected agents");
+        let expense = Expense { key: "", count, what, bytes_each: SELECTION_BYTES };
+        if self.keep(table, expense) { chosen } else { Vec::new() }
     }
 
     fn find_agent(&mut self, table: &Table<'_>, name: &str) -> Option<AgentId> {

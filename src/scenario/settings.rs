@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::engine::{Duration, Time};
+use crate::frameworks::Megabytes;
 
 /// The newest scenario format.
 pub const FORMAT: u32 = 1;
@@ -29,6 +30,8 @@ pub struct RunSettings {
     pub drain: bool,
     /// A run that waits for its last job is stuck after this long with nothing under way. Default: 1 h.
     pub stuck_after: Option<Duration>,
+    /// The most memory, by a fixed estimate, for unfinished work and all that is multiplied. Default: 1 GiB.
+    pub memory_budget: Option<Megabytes>,
 }
 
 fn one() -> u64 {

@@ -8,6 +8,7 @@ use crate::frameworks::Submission;
 use crate::input::Problem;
 use crate::record::{FrameworkId, KindId};
 use crate::scenario::{Scenario, SourcePlan, Supply};
+use crate::work::JobSize;
 use crate::workload::{Generator, Job};
 
 pub struct Arrivals {
@@ -187,7 +188,9 @@ impl Simulation<'_> {
         source.submitted += 1;
         self.arrivals.has_had_finite_job |=
             spec.stages.iter().all(|stage| stage.durations.get(0).is_some());
-        (framework, Submission { kind: plan.kind.clone(), role, spec, draw_key })
+        let model = &self.scenario.frameworks[framework.index()].model;
+        let bytes = JobSize::of(&spec).bytes((model.bytes_a_task)(&plan.kind.model_settings));
+        (framework, Submission { kind: plan.kind.clone(), role, spec, draw_key, bytes })
     }
 
     fn submit(&mut self, index: usize, job: Job) -> Result<(), Problem> {
@@ -195,6 +198,7 @@ impl Simulation<'_> {
         if self.cluster.is_torn_down(framework) {
             return Ok(());
         }
+        self.check_job(submission.bytes)?;
         self.call_back(framework, |scheduler, cluster, outbox| {
             scheduler.submit(cluster, outbox, submission)
         })

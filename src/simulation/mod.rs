@@ -1,6 +1,7 @@
 //! The loop that wires a scenario together and emits records.
 
 mod arrivals;
+mod budget;
 mod ending;
 mod outages;
 mod run;

@@ -54,6 +54,7 @@ pub struct Outcome {
 struct Observers {
     metrics: Option<Metrics>,
     digest: Digest,
+    operator_calls: u64,
     other: Option<Rc<RefCell<dyn Observer>>>,
 }
 
@@ -63,6 +64,7 @@ impl Observer for Observers {
             metrics.observe(now, record);
         }
         self.digest.observe(now, record);
+        self.operator_calls += u64::from(matches!(record, Record::Operation { .. }));
         if let Some(other) = &self.other {
             other.borrow_mut().observe(now, record);
         }
@@ -87,10 +89,14 @@ pub fn run(scenario: &Scenario, mut options: RunOptions<'_>) -> Result<Outcome, 
     let mut run = Run::new(scenario, &mut options)?;
     let expected_end = expected_end(scenario);
     let (mut now, mut instants) = (Time::ZERO, 0u64);
+    run.simulation.share_budget(0, now)?;
     loop {
-        let next = run.simulation.run_instant(now)?;
+        let next = run.simulation.run_instant(now);
+        // Once memory has run out, any other failure of the instant may be a consequence.
+        let next = run.simulation.check_placements().and(next)?;
         let ending = run.simulation.end_before(next);
         let until = ending.map_or(next, |(end, _)| end);
+        run.simulation.share_budget(run.observers.borrow().operator_calls, until)?;
         if let Some(probe) = &mut options.probe {
             probe(&run.simulation, until);
         }
@@ -113,6 +119,7 @@ impl<'a> Run<'a> {
         let observers = Rc::new(RefCell::new(Observers {
             metrics: Some(Metrics::new(scenario.catalog.clone(), &scenario.metrics)),
             digest: Digest::default(),
+            operator_calls: 0,
             other: options.observer.take(),
         }));
         let sink = Sink::new(observers.clone());

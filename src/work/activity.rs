@@ -1,5 +1,6 @@
 //! The totals over all job books of a run, which tell a finished or stuck run from a live one.
 
+use super::WorkMemory;
 use crate::engine::{Duration, Time};
 use crate::record::{JobId, TaskId};
 
@@ -8,6 +9,7 @@ pub struct Activity {
     pub(super) finite_jobs: u64,
     pub(super) waiting_tasks: u64,
     pub(super) restarts_since_progress: u64,
+    memory: WorkMemory,
     most_waiting_tasks: u64,
     expected_until: Time,
     longest_timer: Duration,
@@ -24,6 +26,15 @@ impl Activity {
     /// The tasks that are queued and not running.
     pub fn waiting_tasks(&self) -> u64 {
         self.waiting_tasks
+    }
+
+    #[inline]
+    pub fn memory(&self) -> &WorkMemory {
+        &self.memory
+    }
+
+    pub fn memory_mut(&mut self) -> &mut WorkMemory {
+        &mut self.memory
     }
 
     pub fn most_waiting_tasks(&self) -> u64 {

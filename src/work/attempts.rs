@@ -46,7 +46,7 @@ impl JobBook {
     /// Takes a pending task for an agent, or one assigned to it, and gives the number of this attempt.
     fn claim(
         &mut self,
-        driver: &impl Driver,
+        driver: &mut impl Driver,
         work: WorkId,
         agent: AgentId,
         launch: Option<TaskId>,
@@ -69,7 +69,10 @@ impl JobBook {
         if job.tasks.capacity() == 0 {
             job.tasks.reserve_exact(job.live.min(INITIAL_CAPACITY) as usize);
         }
-        let entry = job.tasks.entry(work.index).or_default();
+        let entry = job.tasks.entry(work.index).or_insert_with(|| {
+            driver.activity().memory_mut().add_task();
+            TaskEntry::default()
+        });
         entry.placement = Some(Placement { agent, task: launch, running_since: None });
         entry.attempts += 1;
         let placed = Record::TaskPlaced { job: work.job, task: work.index, launch };
@@ -93,7 +96,12 @@ impl JobBook {
     }
 
     /// Keeps a pending task for an agent, without a launch. False if it was not pending.
-    pub(crate) fn assign(&mut self, driver: &impl Driver, work: WorkId, agent: AgentId) -> bool {
+    pub(crate) fn assign(
+        &mut self,
+        driver: &mut impl Driver,
+        work: WorkId,
+        agent: AgentId,
+    ) -> bool {
         self.placement(work).is_none() && self.claim(driver, work, agent, None).is_some()
     }
 
@@ -284,6 +292,7 @@ impl JobBook {
             return self.requeue(driver, work, pause);
         }
         job.tasks.swap_remove_index(slot);
+        activity.memory_mut().remove_task();
         job.live -= 1;
         job.stages[stage].unfinished -= u32::from(outcome == TaskOutcome::Finished);
         activity.note_progress(now);

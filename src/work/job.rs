@@ -30,6 +30,8 @@ pub struct Job {
     pub(super) rank: i64,
     /// Keys the draws of its attempts, so that they do not depend on the order of launches.
     pub(super) draw_key: u64,
+    /// What it counts against the memory budget.
+    pub(super) bytes: u64,
     pub(super) stages: SmallVec<[Stage; 1]>,
     pub(super) tasks: IndexMap<u32, TaskEntry, FxBuildHasher>,
     /// Tasks that were queued and are not over.

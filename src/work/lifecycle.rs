@@ -15,11 +15,13 @@ pub struct Submission {
     pub role: RoleId,
     pub spec: workload::Job,
     pub draw_key: u64,
+    /// What it counts against the memory budget.
+    pub bytes: u64,
 }
 
 impl JobBook {
     pub(crate) fn submit(&mut self, driver: &mut impl Driver, submission: Submission) -> JobId {
-        let Submission { kind, role, spec, draw_key } = submission;
+        let Submission { kind, role, spec, draw_key, bytes } = submission;
         let (id, now) = (driver.activity().next_job_id(), driver.now());
         let (stages, time_alone) = lay_out(spec.stages);
         let job = Job {
@@ -33,6 +35,7 @@ impl JobBook {
             time_alone,
             rank: self.settings.order.rank(spec.estimate.or(time_alone), spec.priority),
             draw_key,
+            bytes,
             stages,
             tasks: Default::default(),
             live: 0,
@@ -54,6 +57,7 @@ impl JobBook {
             driver.activity().expect_progress_at(now + after);
         }
         driver.activity().finite_jobs += u64::from(time_alone.is_some());
+        driver.activity().memory_mut().add_job(bytes);
         driver.activity().note_progress(now);
         self.jobs.insert(job);
         self.news.push_back(News::Submitted(id));
@@ -150,6 +154,7 @@ impl JobBook {
         let activity = driver.activity();
         activity.waiting_tasks -= u64::from(waiting);
         activity.finite_jobs -= u64::from(job.time_alone.is_some());
+        activity.memory_mut().remove_job(job.bytes, job.tasks.len());
         activity.note_progress(now);
         self.news.push_back(News::Ended(id));
     }

@@ -1,6 +1,7 @@
 //! Whole runs from scenario text, each under the conservation checker.
 
 mod aurora;
+mod budget;
 mod definitions;
 mod failures;
 mod figures;

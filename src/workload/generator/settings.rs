@@ -83,6 +83,18 @@ impl JobSettings {
         self.plans().into_iter().flat_map(|plan| plan.resources.shapes())
     }
 
+    /// The stages of a job, its mean number of tasks, and how many of those draw a duration each.
+    pub fn mean_size(&self) -> (u64, u64, u64) {
+        let plans = self.plans();
+        let tasks = |plan: &StagePlan<'_>| plan.tasks.mean_count(MOST_TASKS) as u64;
+        let draws_each = |plan: &&StagePlan<'_>| {
+            self.duration_per == DurationPer::Task
+                && plan.duration.is_some_and(|duration| duration.as_constant().is_none())
+        };
+        let durations = plans.iter().filter(draws_each).map(tasks).sum();
+        (plans.len() as u64, plans.iter().map(tasks).sum(), durations)
+    }
+
     /// Reports what is wrong with the keys together. `table` is where they were read.
     pub fn check(&self, table: &Table<'_>, scenario_has_duration: bool, problems: &mut Problems) {
         let before = problems.iter().count();

@@ -215,6 +215,7 @@ impl Framework for Aurora {
 
 impl Builtin for Aurora {
     const NAME: &'static str = "aurora";
+    const BYTES_AN_AGENT: u64 = 420;
     type Settings = AuroraSettings;
     type JobSettings = AuroraJobSettings;
 
@@ -243,6 +244,10 @@ impl Builtin for Aurora {
         !settings.is_early()
             && job.tier == Some(Tier::Revocable)
             && (settings.enable_revocable_cpus || settings.enable_revocable_ram)
+    }
+
+    fn bytes_a_task(_: &AuroraJobSettings) -> u64 {
+        56
     }
 
     fn check(settings: &AuroraSettings, findings: &mut Findings<'_, '_>) {

@@ -10,7 +10,7 @@ use crate::frameworks::{Context, Counter, Framework, Job, Plan, Retry, Stop};
 use crate::input::Fraction;
 use crate::master::{Offer, Task, TaskState, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
-use settings::{JobSettings, Settings};
+use settings::{JobSettings, Settings, USUAL_REPLICAS};
 
 /// A job's first stage.
 struct Maps {
@@ -199,7 +199,7 @@ impl Framework for Hadoop {
             Some(names) => agents_named(context, "input_on", names),
             None => context.agents().collect(),
         };
-        let replicas = agents.len().min(settings.replicas.unwrap_or(3) as usize);
+        let replicas = agents.len().min(settings.replicas.unwrap_or(USUAL_REPLICAS) as usize);
         let mut local = BTreeSet::new();
         for (&work, holders) in &mut inputs {
             for index in 0..replicas {

@@ -9,6 +9,7 @@ use crate::frameworks::model::Builtin;
 use crate::frameworks::{Findings, JobRules};
 use crate::input::{Fraction, OneOrMany, Positive};
 
+pub const USUAL_REPLICAS: u32 = 3;
 const MOST_REPLICAS: u32 = 100;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -48,6 +49,10 @@ impl Builtin for Hadoop {
 
     fn new(settings: &Settings) -> Self {
         Self { settings: settings.clone(), ..Self::default() }
+    }
+
+    fn bytes_a_task(job: &JobSettings) -> u64 {
+        100 + 40 * u64::from(job.replicas.unwrap_or(USUAL_REPLICAS).min(MOST_REPLICAS))
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {
