@@ -101,6 +101,22 @@ def test_randomness_follows_the_seed(batch):
     assert all(one[kind][0] not in (one[kind][1], other[kind][0]) for kind in one)
 
 
+def test_a_policy_that_depends_on_time_is_asked_at_each_interval() -> None:
+    class Patient(PerServer):
+        def pick(self, round: offersim.Round) -> Pick | None:
+            return super().pick(round) if round.now >= 100 else None
+
+    task = {"resources": "cpus:1", "duration": "1m"}
+    scenario = {
+        "format": 1,
+        "duration": "1h",
+        "allocator": {"policy": "patient"},
+        "agents": {"node": {"resources": "cpus:10"}},
+        "frameworks": {"a": {"jobs": {"first": task, "later": task | {"at": "30m"}}}},
+    }
+    assert list(offersim.run(scenario, policies={"patient": Patient}).tasks.started) == [100, 1800]
+
+
 def test_settings_reach_the_model_and_can_be_varied(batch):
     class Limited(offersim.Framework):
         def __init__(self, most):

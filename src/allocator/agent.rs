@@ -1,8 +1,9 @@
 //! What the allocator keeps about each agent, and the two ways to reach it.
 //!
-//! An agent that goes round whole is served from its *front*, one cache line in an array of its
-//! own. Reading ([`Agents::get`]) sees front and rest together. Before any other change
-//! ([`Agents::get_mut`]), what the front has taken over is put back.
+//! An agent that is offered whole and declined is served from its *hot state*, one cache line in
+//! an array of its own. All else about it is its *cold state*. Reading ([`Agents::get`]) sees both
+//! together. Any other change begins with [`Agents::write_back`], which moves the offer and the
+//! filters that the hot state holds into the cold state's lists.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -26,7 +27,8 @@ pub struct AgentInfo {
     pub(crate) attributes: Attributes,
 }
 
-/// Who has a front on offer, if anybody, and whether it was cut for that. Four bytes.
+/// The client that has a hot state's resources on offer, if any, and whether they were cut from
+/// more. It is packed into four bytes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Taker(u32);
 
@@ -44,38 +46,38 @@ impl Taker {
     }
 
     #[inline(always)]
-    fn client(self) -> Option<ClientId> {
+    pub fn client(self) -> Option<ClientId> {
         (self.0 >> 1).checked_sub(1).map(ClientId)
     }
 }
 
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct Front {
-    /// The total less the listed holdings and any offcut, but with every shared volume.
+pub(super) struct HotState {
+    /// The total less the listed holdings and any remainder, but with every shared volume.
     pub unlisted: Resources,
     /// Who has all of `unlisted` on offer.
     pub taker: Taker,
-    /// The latest refusal, while the front has its first clients. It is of exactly `unlisted` and
-    /// any offcut. A front that is on offer always has one.
+    /// The latest refusal, while `refused_by` stands in for its first clients. It is of exactly
+    /// `unlisted` and any remainder. There always is one while `unlisted` is on offer.
     pub refusal: Option<RefusalId>,
     pub refused_by: FirstClients,
 }
 
-impl Front {
-    /// Takes over the latest refusal, which it makes one of all that is free.
+impl HotState {
+    /// Moves the filters on all that is free from the cold state into this one.
     #[inline(always)]
-    pub fn open(&mut self, rest: &mut Agent) {
+    pub fn open(&mut self, cold: &mut Agent) {
         if self.refusal.is_none() {
-            let (refusal, refused_by) = rest.filters.take_out(&self.unlisted);
+            let (refusal, refused_by) = cold.filters.take_out(&self.unlisted);
             (self.refusal, self.refused_by) = (Some(refusal), refused_by);
         }
     }
 }
 
-const _: () = assert!(size_of::<Front>() == 64);
+const _: () = assert!(size_of::<HotState>() == 64);
 
-/// The fields that a launch and a task's end touch come first, to share cache lines.
+/// An agent's cold state. The fields that a launch and a task's end touch come first, to share cache lines.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct Agent {
@@ -98,24 +100,25 @@ pub(super) struct Agent {
 
 #[derive(Default)]
 pub(super) struct Agents {
-    pub fronts: Vec<Front>,
-    pub rests: Vec<Agent>,
-    /// For each, whether its front alone tells who may take it whole.
-    pub is_plain: Vec<bool>,
-    /// For each, what stays free while a front that was cut is on offer. Else nothing.
-    pub offcuts: Vec<Resources>,
+    pub hot_states: Vec<HotState>,
+    pub cold_states: Vec<Agent>,
+    /// For each agent, the cached answer of the rules that any unconstrained client may have all
+    /// that is free, within quota and unless the hot state has its filter. False if unknown.
+    pub goes_whole: Vec<bool>,
+    /// For each agent, what stays free while its hot state holds an offer that was cut from more.
+    pub remainders: Vec<Resources>,
 }
 
 impl Agents {
     pub fn len(&self) -> usize {
-        self.rests.len()
+        self.cold_states.len()
     }
 
     pub fn grow(&mut self, agents: usize) {
-        self.fronts.resize_with(agents, Front::default);
-        self.rests.resize_with(agents, Agent::default);
-        self.is_plain.resize(agents, false);
-        self.offcuts.resize(agents, Resources::NONE);
+        self.hot_states.resize_with(agents, HotState::default);
+        self.cold_states.resize_with(agents, Agent::default);
+        self.goes_whole.resize(agents, false);
+        self.remainders.resize(agents, Resources::NONE);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = AgentView<'_>> {
@@ -126,31 +129,34 @@ impl Agents {
     pub fn get(&self, id: AgentId) -> AgentView<'_> {
         let index = id.index();
         AgentView {
-            front: &self.fronts[index],
-            rest: &self.rests[index],
-            offcut: &self.offcuts[index],
+            id,
+            hot: &self.hot_states[index],
+            cold: &self.cold_states[index],
+            remainder: &self.remainders[index],
         }
     }
 
+    /// Moves any offer and filters from the agent's hot state into its lists, forgets the cached
+    /// answer of the rules, and gives the agent to be changed.
     #[inline(always)]
-    pub fn get_mut(&mut self, id: AgentId) -> AgentMut<'_> {
-        let (front, rest) = (&mut self.fronts[id.index()], &mut self.rests[id.index()]);
-        if front.refusal.take().is_some() {
-            self.is_plain[id.index()] = false;
-            rest.filters.put_back(std::mem::take(&mut front.refused_by));
-            let taker = std::mem::take(&mut front.taker);
+    pub fn write_back(&mut self, id: AgentId) -> AgentMut<'_> {
+        let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
+        if hot.refusal.take().is_some() {
+            self.goes_whole[id.index()] = false;
+            cold.filters.put_back(std::mem::take(&mut hot.refused_by));
+            let taker = std::mem::take(&mut hot.taker);
             if let Some(client) = taker.client() {
-                rest.listed.push(Held::Offered, client, std::mem::take(&mut front.unlisted));
+                cold.listed.push(Held::Offered, client, std::mem::take(&mut hot.unlisted));
                 if taker == Taker::of_cut(client) {
-                    front.unlisted = std::mem::take(&mut self.offcuts[id.index()]);
+                    hot.unlisted = std::mem::take(&mut self.remainders[id.index()]);
                 }
             }
         }
-        AgentMut { free: &mut front.unlisted, rest }
+        AgentMut { free: &mut hot.unlisted, cold }
     }
 
-    /// Takes plain resources out of a front that is on offer whole, if more than that is in it.
-    /// The rest stays on offer, and so can come back as a front.
+    /// Takes plain resources out of an offer that the hot state holds whole, if it has more than
+    /// that. What is left stays in the hot state, so that it can come back by the fast path.
     #[inline]
     pub fn take_from_offer(
         &mut self,
@@ -158,39 +164,34 @@ impl Agents {
         client: ClientId,
         part: &Resources,
     ) -> Option<&mut Agent> {
-        let (front, rest) = (&mut self.fronts[id.index()], &mut self.rests[id.index()]);
-        let can_take = front.taker == Taker::of_whole(client)
+        let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
+        let can_take = hot.taker == Taker::of_whole(client)
             && part.is_plain()
-            && front.unlisted.contains(part)
-            && !front.unlisted.is_same(part);
+            && hot.unlisted.contains(part)
+            && !hot.unlisted.is_same(part);
         if !can_take {
             return None;
         }
-        rest.filters.put_back(front.refused_by);
-        front.unlisted -= part;
-        (front.refusal, self.is_plain[id.index()]) = (None, false);
-        front.open(rest);
-        Some(rest)
+        cold.filters.put_back(hot.refused_by);
+        hot.unlisted -= part;
+        (hot.refusal, self.goes_whole[id.index()]) = (None, false);
+        hot.open(cold);
+        Some(cold)
     }
 
-    /// Says whether the front had the filter.
+    /// Removes a filter from the hot state, and says whether it was there.
     #[inline(always)]
-    pub fn remove_front_filter(
-        &mut self,
-        id: AgentId,
-        client: ClientId,
-        refusal: RefusalId,
-    ) -> bool {
-        let front = &mut self.fronts[id.index()];
-        front.refusal == Some(refusal) && front.refused_by.remove(client)
+    pub fn remove_hot_filter(&mut self, id: AgentId, client: ClientId, refusal: RefusalId) -> bool {
+        let hot = &mut self.hot_states[id.index()];
+        hot.refusal == Some(refusal) && hot.refused_by.remove(client)
     }
 
-    /// Removes filters that no front has, and empties their list.
+    /// Removes filters from the cold states, and empties the list of them.
     pub fn remove_filters(&mut self, filters: &mut Vec<(AgentId, ClientId, RefusalId)>) {
         for batch in filters.chunks(BATCH) {
-            self.fetch_filters(batch.iter().map(|(id, ..)| *id));
+            self.prefetch_filters(batch.iter().map(|(id, ..)| *id));
             for &(id, client, refusal) in batch {
-                self.rests[id.index()].filters.remove(client, refusal);
+                self.cold_states[id.index()].filters.remove(client, refusal);
             }
         }
         filters.clear();
@@ -199,25 +200,24 @@ impl Agents {
 
 #[derive(Clone, Copy)]
 pub(super) struct AgentView<'a> {
-    front: &'a Front,
-    offcut: &'a Resources,
-    pub rest: &'a Agent,
+    pub id: AgentId,
+    hot: &'a HotState,
+    remainder: &'a Resources,
+    pub cold: &'a Agent,
 }
 
 impl<'a> AgentView<'a> {
+    /// The view of an agent whose hot state holds no offer.
+    #[inline(always)]
+    pub fn without_hot_offer(id: AgentId, hot: &'a HotState, cold: &'a Agent) -> Self {
+        static NOTHING: Resources = Resources::NONE;
+        Self { id, hot, cold, remainder: &NOTHING }
+    }
+
     /// The total less what is held, but with every shared volume.
     #[inline(always)]
     pub fn free(self) -> &'a Resources {
-        if self.front.taker == Taker::NOBODY { &self.front.unlisted } else { self.offcut }
-    }
-
-    /// What is free and not held back for tenants.
-    #[inline]
-    pub fn offerable(self) -> Resources {
-        match &self.lending {
-            Some(lending) => self.free() - &lending.held_back,
-            None => self.free().clone(),
-        }
+        if self.hot.taker == Taker::NOBODY { &self.hot.unlisted } else { self.remainder }
     }
 
     /// What no task or executor has.
@@ -226,43 +226,44 @@ impl<'a> AgentView<'a> {
     }
 
     pub fn offers(self) -> impl Iterator<Item = (ClientId, &'a Resources)> {
-        let front = self.front.taker.client().map(|client| (client, &self.front.unlisted));
-        self.rest.listed.iter(Held::Offered).chain(front)
+        let hot = self.hot.taker.client().map(|client| (client, &self.hot.unlisted));
+        self.cold.listed.iter(Held::Offered).chain(hot)
     }
 
     pub fn holdings(self) -> impl Iterator<Item = (ClientId, &'a Resources)> {
-        self.offers().chain(self.rest.listed.iter(Held::Allocated))
+        self.offers().chain(self.cold.listed.iter(Held::Allocated))
     }
 
     /// Finds the clients that have refused all that is free.
     #[inline]
     pub fn gather_blocked(self, blocked: &mut ClientSet) {
         self.filters.gather_blocked(self.free(), blocked);
-        blocked.first.add_all(self.front.refused_by);
+        blocked.first.add_all(self.hot.refused_by);
     }
 
     /// Whether one of the client's filters contains `offer`.
     #[inline]
     pub fn is_refused(self, client: ClientId, offer: &Resources) -> bool {
-        self.front_refusal(client, offer).is_some() || self.filters.refuse(client, offer)
+        self.hot_refusal(client, offer).is_some() || self.filters.refuse(client, offer)
     }
 
     /// The client's filters that contain `offer`.
     pub fn refusals(self, client: ClientId, offer: &Resources) -> impl Iterator<Item = RefusalId> {
-        self.rest.filters.refusals(client, offer).chain(self.front_refusal(client, offer))
+        self.cold.filters.refusals(client, offer).chain(self.hot_refusal(client, offer))
     }
 
     #[inline]
-    fn front_refusal(self, client: ClientId, offer: &Resources) -> Option<RefusalId> {
-        let Front { refusal, refused_by, .. } = self.front;
+    fn hot_refusal(self, client: ClientId, offer: &Resources) -> Option<RefusalId> {
+        let HotState { refusal, refused_by, .. } = self.hot;
         refusal.filter(|_| refused_by.contains(client) && self.filters.latest().contains(offer))
     }
 }
 
 impl Agent {
-    /// Whether a grant of its front leaves nothing else to be done on it in this cycle.
+    /// Whether the hot state could hold a grant. It cannot keep the books of slack or of an
+    /// overcommitted agent, nor merge with another grant of this cycle.
     #[inline(always)]
-    pub fn is_ordinary(&self, grants: &Grants) -> bool {
+    pub fn suits_fast_paths(&self, grants: &Grants) -> bool {
         self.lending.is_none() && !self.overcommitted && !grants.is_current(self.last_part)
     }
 }
@@ -271,14 +272,14 @@ impl Deref for AgentView<'_> {
     type Target = Agent;
     #[inline(always)]
     fn deref(&self) -> &Agent {
-        self.rest
+        self.cold
     }
 }
 
 pub(super) struct AgentMut<'a> {
     /// The total less what is held, but with every shared volume.
     pub free: &'a mut Resources,
-    rest: &'a mut Agent,
+    cold: &'a mut Agent,
 }
 
 impl AgentMut<'_> {
@@ -297,13 +298,13 @@ impl Deref for AgentMut<'_> {
     type Target = Agent;
     #[inline(always)]
     fn deref(&self) -> &Agent {
-        self.rest
+        self.cold
     }
 }
 
 impl DerefMut for AgentMut<'_> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Agent {
-        self.rest
+        self.cold
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::agent::{Agent, AgentMut, AgentView};
-use super::alarms::Alarm;
+use super::visit_states::VisitState;
 use super::{AgentInfo, Allocator, Capabilities, SlackScheme};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Conversion, Quantities, Resources, Scalar, Traits};
@@ -21,9 +21,9 @@ impl Allocator {
         self.remove_agent(id);
         if self.agents.len() <= id.index() {
             self.agents.grow(id.index() + 1);
-            self.alarms.grow(self.agents.len());
+            self.visit_states.grow(self.agents.len());
             if self.settings.slack != SlackScheme::Off {
-                self.slack_alarms.grow(self.agents.len());
+                self.slack_visit_states.grow(self.agents.len());
             }
         }
         if self.has_constraints {
@@ -32,7 +32,7 @@ impl Allocator {
                 client.excluded[id.index()] = !client.constraints.admits(&info);
             }
         }
-        let agent = &mut self.agents.get_mut(id);
+        let agent = &mut self.agents.write_back(id);
         (agent.present, agent.active, agent.info) = (true, true, Some(info));
         self.active_agents += 1;
         self.replace_total(id, total);
@@ -53,14 +53,14 @@ impl Allocator {
         }
         self.replace_total(id, Resources::default());
         self.maintenance.remove(&id);
-        let mut agent = self.agents.get_mut(id);
+        let mut agent = self.agents.write_back(id);
         *agent = Agent { filters: agent.filters.successor(), ..Agent::default() };
     }
 
     /// An inactive agent is not offered, but still counts in shares and in quota headroom.
     pub fn set_agent_active(&mut self, id: AgentId, active: bool) {
         if self.agent(id).is_some_and(|agent| agent.active != active) {
-            self.agents.get_mut(id).active = active;
+            self.agents.write_back(id).active = active;
             self.active_agents =
                 if active { self.active_agents + 1 } else { self.active_agents - 1 };
             self.wake(id);
@@ -87,7 +87,7 @@ impl Allocator {
     /// All that an agent has; nothing if it is unknown.
     pub fn total(&self, id: AgentId) -> &Resources {
         static NOTHING: Resources = Resources::NONE;
-        self.agent(id).map_or(&NOTHING, |agent| &agent.rest.total)
+        self.agent(id).map_or(&NOTHING, |agent| &agent.cold.total)
     }
 
     /// What is neither offered nor allocated on an agent, and all its shared volumes.
@@ -102,7 +102,7 @@ impl Allocator {
     }
 
     pub(super) fn replace_total(&mut self, id: AgentId, total: Resources) {
-        let old = std::mem::replace(&mut self.agents.get_mut(id).total, total.clone());
+        let old = std::mem::replace(&mut self.agents.write_back(id).total, total.clone());
         self.shares.change_pool(&old.quantities(), &total.quantities());
         for (top, amounts) in self.reservations_by_top_role(&old) {
             self.roles[top].reserved -= &amounts;
@@ -113,7 +113,7 @@ impl Allocator {
             self.roles[*top].reserved += amounts;
             self.quotas.reserved += amounts;
         }
-        let agent = &mut self.agents.get_mut(id);
+        let agent = &mut self.agents.write_back(id);
         agent.owners = reservations.iter().map(|(top, _)| *top).collect();
         agent.requires = Capabilities::NONE;
         if self.settings.filter_gpu_resources && total.scalar("gpus") > Scalar::ZERO {
@@ -147,7 +147,7 @@ impl Allocator {
 
     /// Changes what is free on an agent, and keeps count of the revocable part.
     pub(super) fn change_free(&mut self, id: AgentId, change: impl FnOnce(&mut AgentMut<'_>)) {
-        let agent = &mut self.agents.get_mut(id);
+        let agent = &mut self.agents.write_back(id);
         if agent.free.traits().any(Traits::REVOCABLE) {
             self.quotas.free_revocable -= &agent.free.quantities_with(Traits::REVOCABLE);
         }
@@ -161,13 +161,13 @@ impl Allocator {
     #[inline(always)]
     pub(super) fn wake(&mut self, id: AgentId) {
         let agent = self.agents.get(id);
-        let alarm = |has_any| {
-            if agent.active && has_any { Alarm::Due } else { Alarm::Absent }
+        let state = |has_any| {
+            if agent.active && has_any { VisitState::Due } else { VisitState::Absent }
         };
-        self.alarms.set(id, alarm(!agent.free().is_empty()));
+        self.visit_states.set(id, state(!agent.free().is_empty()));
         if self.settings.slack != SlackScheme::Off {
             let lends = agent.lending.as_ref().is_some_and(|lending| lending.has_offerable());
-            self.slack_alarms.set(id, alarm(lends));
+            self.slack_visit_states.set(id, state(lends));
         }
         self.may_offer = true;
     }

@@ -1,10 +1,10 @@
 //! The books: what each client holds on each agent, and what that adds to shares and quota.
 
-use super::alarms::Alarm;
 use super::client::ClientId;
 use super::expiries::Expiry;
 use super::holdings::Held;
 use super::shares::NodeId;
+use super::visit_states::VisitState;
 use super::{Allocator, SlackScheme};
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
@@ -46,7 +46,7 @@ impl Allocator {
         if let Some(state) = self.agents.take_from_offer(agent, client, resources) {
             state.listed.enter(Held::Allocated, client, resources.clone(), entries);
         } else {
-            let state = &mut self.agents.get_mut(agent);
+            let state = &mut self.agents.write_back(agent);
             if !state.listed.withdraw(Held::Offered, client, resources, entries) {
                 return false;
             }
@@ -75,7 +75,8 @@ impl Allocator {
         filter_until: Option<Time>,
     ) -> bool {
         self.holder(framework, role, agent).is_some_and(|client| {
-            self.return_fronts(client, &[(agent, resources)], |offer| *offer, filter_until) == 1
+            self.recover_hot_offers(client, &[(agent, resources)], |offer| *offer, filter_until)
+                == 1
                 || self.release(Held::Offered, client, agent, resources, filter_until)
         })
     }
@@ -137,15 +138,15 @@ impl Allocator {
         let total = real.try_fold(self.total(agent).clone(), |total, next| total.apply(next))?;
         if !offered.is_empty() {
             let entries = &mut self.clients[client.index()].holdings;
-            let state = &mut self.agents.get_mut(agent);
+            let state = &mut self.agents.write_back(agent);
             if !state.listed.withdraw(Held::Offered, client, offered, entries) {
                 return Err(not_offered());
             }
-            self.account_apart(Direction::Refund, client, agent, offered);
+            self.account_any(Direction::Refund, client, agent, offered);
         }
         if !converted.is_empty() {
             self.hold(Held::Offered, client, agent, converted.clone());
-            self.unsettle(client);
+            self.mark_unsorted(client);
         }
         self.replace_total(agent, total);
         Ok(converted)
@@ -179,7 +180,7 @@ impl Allocator {
         if self.framework(self.clients[client.index()].framework).is_some() {
             self.track(client);
             self.shares.charge(self.clients[client.index()].node, &Quantities::default(), 1);
-            self.unsettle(client);
+            self.mark_unsorted(client);
         }
         self.hold(Held::Allocated, client, agent, resources);
         self.change_free(agent, |agent| agent.recompute_free());
@@ -188,21 +189,21 @@ impl Allocator {
         self.wake_maintenance();
     }
 
-    fn unsettle(&mut self, client: ClientId) {
+    pub(super) fn mark_unsorted(&mut self, client: ClientId) {
         let node = self.clients[client.index()].node;
-        self.for_each_tree(|tree| tree.unsettle(node));
+        self.for_each_tree(|tree| tree.mark_unsorted(node));
     }
 
     /// Charges a client and enters its holding. What is free is left to the caller.
     fn hold(&mut self, held: Held, client: ClientId, agent: AgentId, resources: Resources) {
-        self.account_apart(Direction::Charge, client, agent, &resources);
+        self.account_any(Direction::Charge, client, agent, &resources);
         let entries = &mut self.clients[client.index()].holdings;
-        self.agents.get_mut(agent).listed.enter(held, client, resources, entries);
+        self.agents.write_back(agent).listed.enter(held, client, resources, entries);
     }
 
     /// Offers what is free on an agent, or slack. The caller re-places the client.
     pub(super) fn grant(&mut self, id: ClientId, agent: AgentId, offer: Resources) {
-        let (client, state) = (&mut self.clients[id.index()], &mut self.agents.get_mut(agent));
+        let (client, state) = (&mut self.clients[id.index()], &mut self.agents.write_back(agent));
         self.grants.add_part(id, agent, &mut state.last_part, &offer);
         let traits = offer.traits();
         if !traits.any(Traits::SPECIAL) {
@@ -232,7 +233,7 @@ impl Allocator {
         if resources.is_empty() {
             return true;
         }
-        let (client, state) = (&mut self.clients[id.index()], &mut self.agents.get_mut(agent));
+        let (client, state) = (&mut self.clients[id.index()], &mut self.agents.write_back(agent));
         if !state.listed.withdraw(held, id, resources, &mut client.holdings) {
             return false;
         }
@@ -241,7 +242,7 @@ impl Allocator {
             self.expiries.line(id, until).push_back(Expiry { until, agent, refusal });
         }
         if resources.traits().any(Traits::SPECIAL) || state.overcommitted || !client.tracked {
-            self.release_apart(held, id, agent, resources);
+            self.release_any(held, id, agent, resources);
         } else {
             self.shares.refund(client.node, &resources.quantities());
             *state.free += resources;
@@ -252,14 +253,8 @@ impl Allocator {
     }
 
     #[inline(never)]
-    fn release_apart(
-        &mut self,
-        held: Held,
-        client: ClientId,
-        agent: AgentId,
-        resources: &Resources,
-    ) {
-        self.account_apart(Direction::Refund, client, agent, resources);
+    fn release_any(&mut self, held: Held, client: ClientId, agent: AgentId, resources: &Resources) {
+        self.account_any(Direction::Refund, client, agent, resources);
         self.change_free(agent, |agent| {
             if agent.overcommitted {
                 agent.recompute_free();
@@ -278,14 +273,17 @@ impl Allocator {
         let before = self.may_offer;
         self.wake(id);
         let agent = self.agents.get(id);
-        if self.alarms.is_due(id) && agent.filters.is_refused_by_all(&self.active, agent.free()) {
-            self.alarms.set(id, Alarm::Asleep);
+        if self.visit_states.is_due(id)
+            && agent.filters.is_refused_by_all(&self.active, agent.free())
+        {
+            self.visit_states.set(id, VisitState::Asleep);
             self.may_offer = before || self.ties_agents_together() || agent.lending.is_some();
         }
     }
 
-    /// Charges or refunds resources of any kind. The agent's holdings must not include them.
-    fn account_apart(
+    /// Charges or refunds resources of any kind, reserved, revocable and shared ones included.
+    /// The agent's holdings must not include them.
+    fn account_any(
         &mut self,
         direction: Direction,
         id: ClientId,
@@ -351,8 +349,8 @@ impl Allocator {
         }
         if resources.traits().any(Traits::SPECIAL) {
             let top = &mut self.roles[self.clients[id.index()].top];
-            let apart = resources.quantities_with(Traits::RESERVED | Traits::REVOCABLE);
-            direction.apply(&mut top.held_apart, &apart);
+            let outside_quota = resources.quantities_with(Traits::RESERVED | Traits::REVOCABLE);
+            direction.apply(&mut top.held_outside_quota, &outside_quota);
             let reserved = resources.quantities_with(Traits::RESERVED);
             direction.apply(&mut self.quotas.held_reserved, &reserved);
         }

@@ -45,6 +45,8 @@ impl Capabilities {
     /// It is told `TASK_KILLING` while a task is being killed.
     pub const TASK_KILLING_STATE: Self = Self(1 << 7);
 
+    pub(super) const ALL: Self = Self(u8::MAX);
+
     /// Whether all of `others` are in this set.
     pub const fn has(self, others: Self) -> bool {
         self.0 & others.0 == others.0

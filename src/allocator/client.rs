@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::policy::Tried;
 use super::shares::NodeId;
-use super::{Capabilities, OfferConstraints};
+use super::{Capabilities, Demand, Obstacle, OfferConstraints};
 use crate::engine::Time;
 use crate::record::{FrameworkId, RoleId};
-use crate::resources::{Plain, Quantities, Resources, Traits};
+use crate::resources::{Plain, Quantities};
 
 /// What a framework tells the allocator about itself.
 #[derive(Clone, Debug, Default)]
@@ -21,15 +22,6 @@ pub struct FrameworkInfo {
     /// For a role, minimums that replace the allocator's.
     pub min_allocatable: Vec<(RoleId, Vec<Quantities>)>,
     pub constraints: Vec<(RoleId, OfferConstraints)>,
-}
-
-/// What a framework is waiting to run. Mesos never learns this; other policies need it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Demand {
-    /// The request of its next task.
-    pub task: Resources,
-    /// How many tasks are pending.
-    pub count: u64,
 }
 
 /// One framework in one role. An id is never reused for another pair.
@@ -50,6 +42,7 @@ pub(super) struct Framework {
     pub active: bool,
     pub capabilities: Capabilities,
     pub demand: Demand,
+    pub tried: Tried,
     pub clients: SmallVec<[(RoleId, ClientId); 1]>,
 }
 
@@ -68,18 +61,18 @@ pub(super) struct Client {
     pub node: NodeId,
     /// Its entries in the agents' lists of offers and allocations.
     pub holdings: u32,
-    /// The fronts that this stage has granted it, and has yet to charge in full.
-    pub unsettled: Plain,
-    pub unsettled_grants: u32,
+    /// What the fast paths have granted it in this stage, and have yet to charge in full.
+    pub uncharged: Plain,
+    pub uncharged_grants: u32,
     /// Whether it is in the tree: its framework is known, and it subscribes or holds something.
     pub tracked: bool,
     pub subscribed: bool,
     pub suppressed: bool,
-    /// Whether it takes any ordinary agent whole: it has no minimum or constraints of its own.
-    pub easy: bool,
+    /// Why it gets no offers at present, if it gets none.
+    pub absence: Option<Obstacle>,
+    /// Whether it has no minimum or constraints of its own, so that the fast paths can serve it.
+    pub is_unconstrained: bool,
     pub capabilities: Capabilities,
-    /// What its capabilities do not let it be offered.
-    pub stripped: Traits,
     pub minimum: Option<Vec<Quantities>>,
     pub constraints: OfferConstraints,
     /// For each agent, whether the constraints exclude it; empty if there are none.
@@ -94,14 +87,14 @@ impl Client {
             top,
             node,
             holdings: 0,
-            unsettled: Plain::default(),
-            unsettled_grants: 0,
+            uncharged: Plain::default(),
+            uncharged_grants: 0,
             tracked: false,
             subscribed: false,
             suppressed: false,
-            easy: true,
+            absence: Some(Obstacle::Inactive),
+            is_unconstrained: true,
             capabilities: Capabilities::NONE,
-            stripped: Traits::NONE,
             minimum: None,
             constraints: OfferConstraints::default(),
             excluded: Vec::new(),
@@ -119,15 +112,11 @@ impl Client {
         fn of_role<T: Clone>(pairs: &[(RoleId, T)], role: RoleId) -> Option<T> {
             pairs.iter().find(|(other, _)| *other == role).map(|(_, value)| value.clone())
         }
-        let lacks = |capability| !info.capabilities.has(capability);
         self.subscribed = info.roles.contains(&self.role);
         self.suppressed = self.subscribed && info.suppressed.contains(&self.role);
         self.capabilities = info.capabilities;
-        self.stripped = Traits::SHARED.when(lacks(Capabilities::SHARED_RESOURCES))
-            | Traits::REVOCABLE.when(lacks(Capabilities::REVOCABLE_RESOURCES))
-            | Traits::REFINED.when(lacks(Capabilities::RESERVATION_REFINEMENT));
         self.minimum = of_role(&info.min_allocatable, self.role);
         self.constraints = of_role(&info.constraints, self.role).unwrap_or_default();
-        self.easy = self.minimum.is_none() && self.constraints.is_empty();
+        self.is_unconstrained = self.minimum.is_none() && self.constraints.is_empty();
     }
 }

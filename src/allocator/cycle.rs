@@ -1,8 +1,8 @@
 //! One allocation cycle: its stages, the order of their agents, and when to run the next.
 
-use super::alarms::Alarm;
 use super::shares::{Kind, NodeId};
 use super::visit::Visit;
+use super::visit_states::VisitState;
 use super::{AgentOrder, Allocator, Cycle, SlackScheme};
 use crate::engine::{KeyedRandom, Time};
 use crate::record::{AgentId, FrameworkId};
@@ -81,19 +81,18 @@ impl Allocator {
         }
     }
 
-    /// Like each stage, says whether another cycle could make an offer if nothing changes.
+    /// Runs the stages, and says whether another cycle could make an offer if nothing changes.
     fn run_stages(&mut self, agents: Option<&[AgentId]>) -> bool {
         let mut budget = std::mem::take(&mut self.budget);
-        self.draw_up(&mut budget);
+        self.compute_headroom(&mut budget);
         self.budget = budget;
         self.shares.begin_stage();
         let mut visits = std::mem::take(&mut self.visits);
         let mut may_offer = if self.policy.is_some() {
             self.list_agents(Stage::FairShares, agents, &mut visits);
-            self.run_policy(&visits);
-            !self.grants.is_empty()
+            self.run_policy(&visits, agents.is_none()) || !self.grants.is_empty()
         } else {
-            if !self.budget.required.is_empty() {
+            if !self.budget.required().is_empty() {
                 self.meet_guarantees(agents, &mut visits);
             }
             self.share_fairly(agents, &mut visits)
@@ -106,15 +105,19 @@ impl Allocator {
     }
 
     fn list_agents(&mut self, stage: Stage, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) {
-        let alarms = if stage == Stage::Slack { &mut self.slack_alarms } else { &mut self.alarms };
-        alarms.list(agents, visits);
+        let visit_states = if stage == Stage::Slack {
+            &mut self.slack_visit_states
+        } else {
+            &mut self.visit_states
+        };
+        visit_states.list(agents, visits);
         if self.settings.agent_order == AgentOrder::Random && visits.len() > 1 {
             self.clock.random(stage).shuffle(visits);
         }
     }
 
     fn meet_guarantees(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) {
-        let mut needy = std::mem::take(&mut self.budget.needy);
+        let mut needy = std::mem::take(&mut self.needy);
         let top_level = self.shares.node(NodeId::ROOT).children.iter();
         needy.fill(top_level.filter_map(|node| {
             let Kind::Role(role) = self.shares.node(*node).kind else {
@@ -126,27 +129,27 @@ impl Allocator {
             (self.shares.node(own).active > 0 && self.is_needy(role)).then_some(member)
         }));
         if needy.len() > 0 {
-            needy.sort(|node| self.shares.standing(node));
+            needy.sort(|node| self.shares.sort_key(node));
             self.list_agents(Stage::Guarantees, agents, visits);
             for &agent in visits.iter() {
-                if needy.len() == 0 || self.budget.required.is_empty() {
+                if needy.len() == 0 || self.budget.required().is_empty() {
                     break;
                 }
-                if self.alarms.is_due(agent) {
+                if self.visit_states.is_due(agent) {
                     self.visit_for_guarantees(agent, &mut needy);
                     if self.agents.get(agent).free().is_empty() {
-                        self.alarms.set(agent, Alarm::Absent);
+                        self.visit_states.set(agent, VisitState::Absent);
                     }
                 }
             }
         }
-        self.budget.needy = needy;
+        self.needy = needy;
     }
 
     fn share_fairly(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.list_agents(Stage::FairShares, agents, visits);
         let any_due = self.share_agents(visits);
-        if std::mem::take(&mut self.budget.has_narrowed_roles) {
+        if std::mem::take(&mut self.has_narrowed_roles) {
             self.shares.restore_root();
         }
         any_due && !self.grants.is_empty()
@@ -156,14 +159,14 @@ impl Allocator {
     pub(super) fn share_agent(&mut self, agent: AgentId) -> bool {
         let mut visit = Visit::new(agent, Stage::FairShares);
         self.visit(&mut visit);
-        let alarm = match visit {
-            _ if self.agents.get(agent).free().is_empty() => Alarm::Absent,
+        let state = match visit {
+            _ if self.agents.get(agent).free().is_empty() => VisitState::Absent,
             // An agent that quota held back stays awake: any other may change what quota allows.
-            Visit { granted: true, .. } | Visit { chopped: true, .. } => Alarm::Due,
-            _ => Alarm::Asleep,
+            Visit { granted: true, .. } | Visit { is_cut_by_quota: true, .. } => VisitState::Due,
+            _ => VisitState::Asleep,
         };
-        self.alarms.set(agent, alarm);
-        alarm == Alarm::Due
+        self.visit_states.set(agent, state);
+        state == VisitState::Due
     }
 
     fn lend_slack(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
@@ -172,18 +175,21 @@ impl Allocator {
         let mut any_due = false;
         for &id in visits.iter() {
             // Slack that was refused on its own may travel with a firm grant.
-            if self.slack_alarms.is_due(id) || self.grants.is_current(self.agents.get(id).last_part)
+            if self.slack_visit_states.is_due(id)
+                || self.grants.is_current(self.agents.get(id).last_part)
             {
                 let mut visit = Visit::new(id, Stage::Slack);
                 self.visit(&mut visit);
-                let lending = self.agents.get(id).rest.lending.as_ref();
-                let alarm = match visit {
-                    _ if !lending.is_some_and(|lending| lending.has_offerable()) => Alarm::Absent,
-                    Visit { granted: true, .. } => Alarm::Due,
-                    _ => Alarm::Asleep,
+                let lending = self.agents.get(id).cold.lending.as_ref();
+                let state = match visit {
+                    _ if !lending.is_some_and(|lending| lending.has_offerable()) => {
+                        VisitState::Absent
+                    }
+                    Visit { granted: true, .. } => VisitState::Due,
+                    _ => VisitState::Asleep,
                 };
-                self.slack_alarms.set(id, alarm);
-                any_due |= alarm == Alarm::Due;
+                self.slack_visit_states.set(id, state);
+                any_due |= state == VisitState::Due;
             }
         }
         any_due

@@ -26,7 +26,7 @@ pub(super) struct Expiries {
     holders: Vec<ClientId>,
     /// Emptied lines, so that memory follows the filters that stand and not the clients.
     spare: Vec<Line>,
-    /// Scratch space: ended filters that their agents' fronts did not have.
+    /// Scratch space: ended filters that were not in their agents' hot states.
     ended: Vec<(AgentId, ClientId, RefusalId)>,
     /// No filter ends before this.
     next: Time,
@@ -88,15 +88,15 @@ impl Allocator {
                         if expiry.until > now {
                             break 'due;
                         }
-                        if !self.agents.remove_front_filter(expiry.agent, client, expiry.refusal) {
+                        if !self.agents.remove_hot_filter(expiry.agent, client, expiry.refusal) {
                             ended.push((expiry.agent, client, expiry.refusal));
                         }
                         count += 1;
                     }
                 }
                 if is_active {
-                    for alarms in [&mut self.alarms, &mut self.slack_alarms] {
-                        alarms.rouse(line.range(..count).map(|expiry| expiry.agent));
+                    for visit_states in [&mut self.visit_states, &mut self.slack_visit_states] {
+                        visit_states.wake(line.range(..count).map(|expiry| expiry.agent));
                     }
                 }
                 line.drain(..count);
@@ -116,7 +116,7 @@ impl Allocator {
         let Expiries { lines, ended, .. } = &mut self.expiries;
         for line in &mut lines[client.index()] {
             for Expiry { agent, refusal, .. } in line.drain(..) {
-                if !self.agents.remove_front_filter(agent, client, refusal) {
+                if !self.agents.remove_hot_filter(agent, client, refusal) {
                     ended.push((agent, client, refusal));
                 }
             }

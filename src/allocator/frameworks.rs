@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::client::{Client, ClientId, Framework};
 use super::holdings::Held;
 use super::shares::Kind;
-use super::{Allocator, Capabilities, Demand, FrameworkInfo, SlackScheme};
+use super::{Allocator, Capabilities, Demand, FrameworkInfo, Obstacle, SlackScheme};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::Resources;
 
@@ -46,7 +46,7 @@ impl Allocator {
             client.excluded.clear();
             if !client.constraints.is_empty() {
                 self.has_constraints = true;
-                let infos = self.agents.iter().map(|agent| agent.rest.info.as_deref());
+                let infos = self.agents.iter().map(|agent| agent.cold.info.as_deref());
                 let excluded =
                     infos.map(|info| info.is_some_and(|info| !client.constraints.admits(info)));
                 client.excluded.extend(excluded);
@@ -112,6 +112,12 @@ impl Allocator {
         self.wake_all();
     }
 
+    /// Whether a policy runs the cycle in place of Mesos's stages.
+    #[inline]
+    pub fn has_policy(&self) -> bool {
+        self.policy.is_some()
+    }
+
     /// Whether the sorter or the policy reads demand, so that it must be kept up to date.
     pub fn wants_demand(&self) -> bool {
         self.policy.is_some() || self.sorter.as_ref().is_some_and(|sorter| sorter.wants_demand())
@@ -119,13 +125,11 @@ impl Allocator {
 
     /// Says what a framework is waiting to run.
     pub fn set_demand(&mut self, id: FrameworkId, demand: Demand) {
-        let known = &mut self.framework_slot(id).demand;
-        if *known != demand {
-            *known = demand;
-            if self.policy.is_some() {
-                self.may_offer = true;
-            }
-        }
+        let framework = self.framework_slot(id);
+        let has_work = demand.count > 0;
+        let had_work = std::mem::replace(&mut framework.demand, demand).count > 0;
+        framework.tried.keep_only(&framework.demand);
+        self.may_offer |= self.policy.is_some() && (had_work || has_work);
     }
 
     #[inline]
@@ -162,9 +166,13 @@ impl Allocator {
     }
 
     fn refresh_activity(&mut self, id: ClientId) {
-        let client = &self.clients[id.index()];
-        let framework = &self.frameworks[client.framework.index()];
-        let active = framework.active && client.subscribed && !client.suppressed;
+        let client = &mut self.clients[id.index()];
+        client.absence = if self.frameworks[client.framework.index()].active && client.subscribed {
+            client.suppressed.then_some(Obstacle::Suppressed)
+        } else {
+            Some(Obstacle::Inactive)
+        };
+        let active = client.absence.is_none();
         if active {
             self.active.insert(id);
         } else {

@@ -26,7 +26,7 @@ pub struct Cycle {
 #[derive(Clone, Copy)]
 struct Entry {
     client: ClientId,
-    /// An agent whose front went, and keeps the resources; or `!index` of a part.
+    /// The id of an agent whose hot state holds the offer, or else `!index` of a part.
     what: u32,
 }
 
@@ -95,9 +95,9 @@ impl Grants {
         self.position(client, last_part).map(|index| &self.parts[index].resources)
     }
 
-    /// Enters the only grant that an agent has in this cycle.
+    /// Enters a grant that stays in the agent's hot state, and is its only one in this cycle.
     #[inline(always)]
-    pub fn add_front(&mut self, client: ClientId, agent: AgentId) {
+    pub fn add_hot(&mut self, client: ClientId, agent: AgentId) {
         self.list.push(Entry { client, what: agent.0 });
     }
 
@@ -146,14 +146,18 @@ impl Grants {
 
 impl Allocator {
     /// The offers of the cycle that [`decide`](Self::decide) has just run, in the order of a
-    /// [`Cycle`]. They must be read before anything else changes.
+    /// [`Cycle`]. Most are read from the agents' hot states, which the next call that changes the
+    /// allocator may empty; a debug build panics if one has.
     #[inline]
     pub fn granted(&self) -> impl ExactSizeIterator<Item = Grant> {
-        let (agents, parts) = (&self.agents.fronts[..], &self.grants.parts[..]);
+        let (agents, parts) = (&self.agents.hot_states[..], &self.grants.parts[..]);
         let owners = &self.grants.owners[..];
         self.grants.list.iter().map(move |&Entry { client, what }| {
             let (agent, resources) = match agents.get(what as usize) {
-                Some(front) => (AgentId(what), &front.unlisted),
+                Some(hot) => {
+                    debug_assert!(hot.taker.client() == Some(client), "a grant was read too late");
+                    (AgentId(what), &hot.unlisted)
+                }
                 None => (parts[!what as usize].agent, &parts[!what as usize].resources),
             };
             let (framework, role) = owners[client.index()];

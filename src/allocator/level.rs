@@ -1,12 +1,12 @@
 //! The active children of one node, kept in DRF order.
 
 use super::client::ClientId;
-use super::offer::Minimums;
+use super::rules::Minimums;
 use super::shares::NodeId;
 
 const RANK_BITS: u32 = 24;
 
-/// So few are quickest passed one by one.
+/// Up to this many members, moving past them one by one is quicker than a binary search.
 const FEW: usize = 16;
 
 /// Share, then count of grants, then rank by name, packed so that one comparison orders them.
@@ -38,7 +38,7 @@ pub(super) struct Member {
     pub inner: NodeId,
     /// The only active client at or below the node, if there is just one.
     pub sole: Option<ClientId>,
-    /// No other minimums can be offered to it in this stage.
+    /// The minimums that its quota limit leaves room for in this stage.
     pub in_reach: Minimums,
 }
 
@@ -62,11 +62,11 @@ impl Level {
         self.head = 0;
     }
 
-    pub fn sort(&mut self, standing: impl Fn(NodeId) -> (f64, u64)) {
+    pub fn sort(&mut self, sort_key: impl Fn(NodeId) -> (f64, u64)) {
         let order = &mut self.order[self.head..];
         if order.len() > 1 {
             for place in order.iter_mut() {
-                *place = Place::new(standing(self.members[place.rank()].node), place.rank());
+                *place = Place::new(sort_key(self.members[place.rank()].node), place.rank());
             }
             order.sort_unstable_by_key(|place| place.key());
         }
@@ -103,9 +103,9 @@ impl Level {
 
     /// Moves a member back, after a grant. Those behind it must be in order.
     #[inline(always)]
-    pub fn demote(&mut self, position: usize, standing: (f64, u64)) {
+    pub fn demote(&mut self, position: usize, sort_key: (f64, u64)) {
         let behind = &mut self.order[self.head + position..];
-        let place = Place::new(standing, behind[0].rank());
+        let place = Place::new(sort_key, behind[0].rank());
         if behind.len() > FEW {
             return self.demote_among_many(position, place);
         }

@@ -2,12 +2,12 @@
 //!
 //! A *client* is one framework in one role. The books (`books`) say what each client holds on
 //! each agent, and keep the tree of shares (`shares`) in step. A cycle (`cycle`) visits the agents
-//! whose alarm is due, walks the tree for each (`visit`), and grants what `offer` composes.
-//! Most offers take a shorter way, through `lanes`.
+//! that are due, walks the tree for each (`visit`), and grants what `rules` allows. Most offers
+//! come from a cache of the rules' answers, in `fast_paths`. `probe` asks the same rules why an
+//! offer is not made.
 
 mod agent;
 mod agents;
-mod alarms;
 mod attributes;
 mod books;
 mod capabilities;
@@ -15,25 +15,27 @@ mod client;
 mod client_set;
 mod constraints;
 mod cycle;
+mod demand;
 mod expiries;
-mod fetch;
+mod fast_paths;
 mod filters;
 mod frameworks;
 mod grants;
 mod holdings;
-mod lanes;
 mod level;
 mod maintenance;
-mod offer;
 mod policy;
+mod prefetch;
 mod probe;
 mod quota;
 mod roles;
+mod rules;
 mod settings;
 mod shares;
 mod slack;
 mod sorter;
 mod visit;
+mod visit_states;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -41,12 +43,14 @@ use std::collections::BTreeMap;
 pub use agent::AgentInfo;
 pub use attributes::Attributes;
 pub use capabilities::Capabilities;
-pub use client::{Demand, FrameworkInfo};
+pub use client::FrameworkInfo;
 pub use constraints::OfferConstraints;
-pub use fetch::BATCH;
+pub use demand::{Demand, GrantSize, Opening, PendingTasks, TaskFit};
 pub use grants::{Cycle, Grant};
 pub use policy::{Claim, Host, POLICIES, Pick, Policy, Round};
-pub use probe::{Obstacle, Probe, Standing};
+pub use prefetch::BATCH;
+pub use probe::{EmptyFit, Need, Probe, Rank, scalar_part};
+pub use rules::Obstacle;
 pub use settings::{AgentOrder, AllocatorSettings, SlackScheme};
 pub use slack::SlackBooks;
 pub use sorter::{Contender, SORTERS, Sorter};
@@ -55,17 +59,18 @@ use crate::engine::Time;
 use crate::record::AgentId;
 use crate::resources::Quantities;
 use agent::Agents;
-use alarms::Alarms;
 use client::{Client, ClientId, Framework};
 use client_set::ClientSet;
 use cycle::Clock;
 use expiries::Expiries;
+use fast_paths::FlatOrder;
 use grants::Grants;
-use lanes::Race;
+use level::Level;
 use maintenance::Maintenance;
 use quota::{Budget, Quotas};
 use roles::Roles;
 use shares::Shares;
+use visit_states::VisitStates;
 
 /// Mesos's hierarchical allocator.
 ///
@@ -99,8 +104,8 @@ pub struct Allocator {
     /// The clients that want offers.
     active: ClientSet,
     expiries: Expiries,
-    alarms: Alarms,
-    slack_alarms: Alarms,
+    visit_states: VisitStates,
+    slack_visit_states: VisitStates,
     /// If not, no cycle can make an offer before a filter ends.
     may_offer: bool,
     /// No full cycle before this can make an inverse offer.
@@ -108,11 +113,15 @@ pub struct Allocator {
 
     clock: Clock,
     budget: Budget,
+    /// Scratch space: the roles that the first stage still serves.
+    needy: Level,
+    /// Whether roles at a limit are passed over on some agents for the rest of the stage.
+    has_narrowed_roles: bool,
     grants: Grants,
-    race: Box<Race>,
-    /// The clients that have fronts yet to be charged in full.
-    unsettled: Vec<ClientId>,
-    /// Those that the latest survey found to have refused all there is.
+    flat_order: Box<FlatOrder>,
+    /// The clients whose grants from a fast path have yet to be charged in full.
+    uncharged: Vec<ClientId>,
+    /// Scratch space: the clients that have refused all that is free on the visited agent.
     blocked: ClientSet,
     /// Scratch space: the agents of a stage, and the places in the tree that a walk has changed.
     visits: Vec<AgentId>,
@@ -143,15 +152,17 @@ impl Allocator {
             slack_shares: Shares::new(&settings.fair_sharing_excluded),
             active: ClientSet::default(),
             expiries: Expiries::new(),
-            alarms: Alarms::default(),
-            slack_alarms: Alarms::default(),
+            visit_states: VisitStates::default(),
+            slack_visit_states: VisitStates::default(),
             may_offer: false,
             next_inverse_offer: Time::NEVER,
             clock: Clock::new(seed),
             budget: Budget::default(),
+            needy: Level::default(),
+            has_narrowed_roles: false,
             grants: Grants::default(),
-            race: Box::default(),
-            unsettled: Vec::new(),
+            flat_order: Box::default(),
+            uncharged: Vec::new(),
             blocked: ClientSet::default(),
             visits: Vec::new(),
             moved: Vec::new(),
@@ -197,8 +208,8 @@ impl Allocator {
 
     /// Something has changed that may let any agent be offered.
     fn wake_all(&mut self) {
-        self.alarms.wake_all();
-        self.slack_alarms.wake_all();
+        self.visit_states.wake_all();
+        self.slack_visit_states.wake_all();
         self.may_offer = true;
         self.wake_maintenance();
     }

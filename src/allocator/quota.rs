@@ -1,9 +1,7 @@
 //! Quota: guarantees, limits, and the headroom that is kept free for guarantees.
 
 use super::Allocator;
-use super::level::Level;
-use super::offer::Minimums;
-use super::shares::{Kind, NodeId};
+use super::shares::NodeId;
 use crate::record::RoleId;
 use crate::resources::{Limits, Plain, Quantities};
 
@@ -30,40 +28,70 @@ impl Quotas {
 }
 
 /// What is left of one role's quota.
-pub(super) struct Allowance {
-    pub unsatisfied: Quantities,
-    pub room: Limits,
+#[derive(Clone)]
+struct Allowance {
+    unsatisfied: Quantities,
+    room: Limits,
 }
 
 /// Quota as one cycle sees it. As in Mesos, what a sub-role is granted counts against its parent
 /// only from the next cycle on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Budget {
     /// In the order of the quotas.
-    pub allowances: Vec<Allowance>,
-    /// What unmet guarantees add up to.
-    pub required: Quantities,
+    allowances: Vec<Allowance>,
+    required: Quantities,
     /// The free resources that are unreserved and firm.
     available: Quantities,
-    /// How much can be granted without eating into `required`.
-    pub surplus: Limits,
-    /// Scratch space: the roles that the first stage still serves.
-    pub needy: Level,
-    /// Whether roles at a limit are passed over on some agents for the rest of the stage.
-    pub has_narrowed_roles: bool,
+    surplus: Limits,
+}
+
+/// How much of some unreserved firm scalars a role with a quota may have in the first stage.
+pub(super) struct Allowed {
+    /// The part that its guarantee lacks, which nothing holds back.
+    pub guaranteed: Quantities,
+    /// That, and what else its limit leaves room for.
+    pub below_limit: Quantities,
+    /// The same without what is kept free for other guarantees.
+    pub in_all: Quantities,
 }
 
 impl Budget {
-    /// The part of `plain` that a role may have in the first stage, and the part of that which
-    /// goes towards its guarantee.
+    /// What unmet guarantees add up to.
+    #[inline(always)]
+    pub fn required(&self) -> &Quantities {
+        &self.required
+    }
+
+    /// How much can be granted without eating into what unmet guarantees require.
+    #[inline(always)]
+    pub fn surplus(&self) -> &Limits {
+        &self.surplus
+    }
+
+    /// What the limit of a quota leaves.
+    #[inline(always)]
+    pub fn room(&self, quota: usize) -> &Limits {
+        &self.allowances[quota].room
+    }
+
+    /// What the guarantee of a quota lacks.
+    #[inline(always)]
+    pub fn unsatisfied(&self, quota: usize) -> &Quantities {
+        &self.allowances[quota].unsatisfied
+    }
+
     #[inline]
-    pub fn towards_guarantee(&self, quota: usize, plain: &Quantities) -> (Quantities, Quantities) {
-        let allowance = &self.allowances[quota];
-        let guaranteed = plain.min(&allowance.unsatisfied);
-        let mut room = allowance.room.clone();
+    pub fn towards_guarantee(&self, quota: usize, plain: &Quantities) -> Allowed {
+        let guaranteed = plain.min(self.unsatisfied(quota));
+        let mut room = self.room(quota).clone();
         room -= &guaranteed;
-        let extra = self.surplus.clamp(&room.clamp(&(plain - &guaranteed)));
-        (&guaranteed + &extra, guaranteed)
+        let extra = room.clamp(&(plain - &guaranteed));
+        Allowed {
+            below_limit: &guaranteed + &extra,
+            in_all: &guaranteed + &self.surplus.clamp(&extra),
+            guaranteed,
+        }
     }
 
     /// The most that the second stage can still grant a role.
@@ -73,7 +101,7 @@ impl Budget {
         quota.map_or(surplus, |index| surplus.min(self.allowances[index].room.plain()))
     }
 
-    /// Takes note of a grant of the second stage, if it can grant all of these amounts.
+    /// Takes note of a grant of the second stage, unless quota would cut these amounts down.
     #[inline]
     pub fn try_spend(&mut self, quota: Option<usize>, plain: Plain) -> bool {
         let room = quota.map(|index| &mut self.allowances[index].room);
@@ -132,7 +160,7 @@ impl Allocator {
             self.roles[role].quota = Some(self.quotas.list.len());
             self.quotas.list.push(Quota { role, guarantees, limits });
         }
-        // Agents that quota holds back never sleep, so their alarms are right as they are.
+        // Agents that quota holds back never sleep, so none needs waking.
         self.may_offer = true;
     }
 
@@ -140,10 +168,11 @@ impl Allocator {
     /// unreserved firm resources that it holds in offers and tasks.
     pub fn consumed_quota(&self, role: RoleId) -> Quantities {
         let role = &self.roles[role];
-        &(&self.shares.account(role.node).held - &role.held_apart) + &role.reserved
+        &(&self.shares.account(role.node).held - &role.held_outside_quota) + &role.reserved
     }
 
-    pub(super) fn draw_up(&self, budget: &mut Budget) {
+    /// Fills in the budget with which a cycle would begin now.
+    pub(super) fn compute_headroom(&self, budget: &mut Budget) {
         budget.allowances.clear();
         budget.required = Quantities::default();
         for quota in &self.quotas.list {
@@ -160,26 +189,6 @@ impl Allocator {
             budget.available -= &self.quotas.free_revocable;
         }
         budget.update_surplus(self.pool());
-    }
-
-    /// The minimums that a top-level role's limits leave room for in this cycle, if they bind.
-    #[inline]
-    pub(super) fn minimums_in_reach(&self, node: NodeId) -> Option<Minimums> {
-        let Kind::Role(role) = self.shares.node(node).kind else {
-            return None;
-        };
-        let role = &self.roles[role];
-        let quota = role.quota?;
-        let (room, minimums) =
-            (&self.budget.allowances[quota].room, &self.settings.min_allocatable);
-        // Limits do not bind ranges, sub-roles, reservations or what is revocable.
-        let are_binding = !minimums.is_empty()
-            && self.own_minimums == 0
-            && self.shares.node(node).children == [role.own]
-            && role.reserved.is_empty()
-            && self.quotas.free_revocable.is_empty();
-        let is_in_reach = |least: &_| room.contains(least) || !self.pool().contains(least);
-        are_binding.then(|| Minimums::such_that(minimums, is_in_reach))
     }
 
     /// Whether a role is short of its guarantee in this cycle.

@@ -24,7 +24,7 @@ pub(super) struct Role {
     /// Of a top-level role: the reservations for it and for those below it.
     pub reserved: Quantities,
     /// Of a top-level role: the part of what it holds that is reserved or revocable.
-    pub held_apart: Quantities,
+    pub held_outside_quota: Quantities,
 }
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Allocator {
             weight_read: false,
             quota: None,
             reserved: Quantities::default(),
-            held_apart: Quantities::default(),
+            held_outside_quota: Quantities::default(),
         });
         self.roles.ids.insert(name.into(), id);
         id

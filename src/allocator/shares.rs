@@ -5,9 +5,9 @@
 
 use super::client::ClientId;
 use super::level::{Level, Member};
-use super::offer::Minimums;
+use super::rules::Minimums;
 use crate::record::RoleId;
-use crate::resources::{Plain, Quantities, Scalar, Yardstick};
+use crate::resources::{Plain, Quantities, Scalar, ShareDivisor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NodeId(u32);
@@ -49,14 +49,14 @@ pub(super) struct Account {
 
 impl Account {
     #[inline(always)]
-    fn share(&self, yardstick: &Yardstick) -> f64 {
-        let share = yardstick.share(&self.held);
+    fn share(&self, divisor: &ShareDivisor) -> f64 {
+        let share = divisor.share(&self.held);
         if self.weight == 1.0 { share } else { share / self.weight }
     }
 
     #[inline(always)]
-    fn standing(&self, yardstick: &Yardstick) -> (f64, u64) {
-        (self.share(yardstick), self.grants)
+    fn sort_key(&self, divisor: &ShareDivisor) -> (f64, u64) {
+        (self.share(divisor), self.grants)
     }
 }
 
@@ -77,7 +77,7 @@ pub(super) struct Shares {
     pool: Quantities,
     excluded: Vec<String>,
     /// The pool without the excluded names.
-    yardstick: Yardstick,
+    divisor: ShareDivisor,
     pool_changed: bool,
 }
 
@@ -89,7 +89,7 @@ impl Shares {
             nodes: Vec::new(),
             pool: Quantities::default(),
             excluded: excluded.to_vec(),
-            yardstick: Yardstick::new(Quantities::default()),
+            divisor: ShareDivisor::new(Quantities::default()),
             pool_changed: false,
         };
         shares.create(Kind::Root, NodeId::ROOT);
@@ -147,7 +147,7 @@ impl Shares {
 
     /// The pool without the names that are excluded from fair sharing.
     pub fn counted_pool(&self) -> &Quantities {
-        self.yardstick.total()
+        self.divisor.total()
     }
 
     pub fn change_pool(&mut self, removed: &Quantities, added: &Quantities) {
@@ -156,19 +156,19 @@ impl Shares {
             self.pool += added;
             let mut counted = self.pool.clone();
             self.excluded.iter().for_each(|name| counted.set(name, Scalar::ZERO));
-            self.yardstick = Yardstick::new(counted);
+            self.divisor = ShareDivisor::new(counted);
             self.pool_changed = true;
         }
     }
 
     pub fn set_weight(&mut self, id: NodeId, weight: f64) {
         self.accounts[id.index()].weight = weight;
-        self.unsettle(id);
+        self.mark_unsorted(id);
     }
 
     pub fn copy_grants(&mut self, from: NodeId, to: NodeId) {
         self.accounts[to.index()].grants = self.account(from).grants;
-        self.unsettle(to);
+        self.mark_unsorted(to);
     }
 
     pub fn set_active(&mut self, id: NodeId, client: ClientId, active: bool) {
@@ -202,7 +202,7 @@ impl Shares {
         }
     }
 
-    /// The caller must then [`demote`](Self::demote) the nodes or [`unsettle`](Self::unsettle) them.
+    /// The caller must then [`demote`](Self::demote) the nodes or [`mark_unsorted`](Self::mark_unsorted) them.
     #[inline(always)]
     pub fn charge(&mut self, id: NodeId, amounts: &Quantities, grants: u64) {
         self.upwards(id, |account| {
@@ -219,7 +219,7 @@ impl Shares {
             let account = &mut self.accounts[child.index()];
             account.held.add_plain(amounts);
             account.grants += 1;
-            level.demote(position, account.standing(&self.yardstick));
+            level.demote(position, account.sort_key(&self.divisor));
         }
     }
 
@@ -251,8 +251,8 @@ impl Shares {
         &mut self.accounts[id.index()].held
     }
 
-    /// Has the levels above a node sorted before their next walk.
-    pub fn unsettle(&mut self, id: NodeId) {
+    /// Marks the levels above a node to be sorted before their next walk.
+    pub fn mark_unsorted(&mut self, id: NodeId) {
         let parent = self.account(id).parent;
         self.upwards(parent, |account| account.repair = account.repair.max(Repair::Sort));
     }
@@ -260,12 +260,12 @@ impl Shares {
     /// The dominant share of a node over its weight.
     #[inline(always)]
     pub fn share(&self, id: NodeId) -> f64 {
-        self.account(id).share(&self.yardstick)
+        self.account(id).share(&self.divisor)
     }
 
     #[inline]
-    pub fn standing(&self, id: NodeId) -> (f64, u64) {
-        self.account(id).standing(&self.yardstick)
+    pub fn sort_key(&self, id: NodeId) -> (f64, u64) {
+        self.account(id).sort_key(&self.divisor)
     }
 
     /// For each node, its part of all weight, with each node's part divided among its children by
@@ -329,8 +329,8 @@ impl Shares {
     #[inline(never)]
     fn repair(&mut self, id: NodeId) {
         self.refill(id);
-        let Self { levels, accounts, yardstick, .. } = self;
-        levels[id.index()].sort(|child| accounts[child.index()].standing(yardstick));
+        let Self { levels, accounts, divisor, .. } = self;
+        levels[id.index()].sort(|child| accounts[child.index()].sort_key(divisor));
         accounts[id.index()].repair = Repair::None;
     }
 
@@ -347,7 +347,7 @@ impl Shares {
     }
 
     /// The highest node that has several active children. There must be several active clients.
-    pub fn first_contest(&mut self) -> NodeId {
+    pub fn highest_fork(&mut self) -> NodeId {
         let mut node = NodeId::ROOT;
         loop {
             self.refill(node);
@@ -363,11 +363,11 @@ impl Shares {
         let account = &mut self.accounts[id.index()];
         account.held.add_plain(amounts);
         account.grants += grants;
-        self.unsettle(id);
+        self.mark_unsorted(id);
     }
 
-    pub fn yardstick(&self) -> &Yardstick {
-        &self.yardstick
+    pub fn divisor(&self) -> &ShareDivisor {
+        &self.divisor
     }
 
     #[inline]
@@ -380,8 +380,8 @@ impl Shares {
     pub fn demote(&mut self, id: NodeId, position: usize) {
         let level = self.level(id);
         if level.len() > 1 {
-            let standing = self.standing(level.get(position).node);
-            self.levels[id.index()].demote(position, standing);
+            let sort_key = self.sort_key(level.get(position).node);
+            self.levels[id.index()].demote(position, sort_key);
         }
     }
 }

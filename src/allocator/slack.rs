@@ -1,6 +1,7 @@
 //! The books of allocation slack: idle reservations that are lent as revocable resources.
 
-use super::client::{Client, ClientId};
+use std::cell::RefCell;
+
 use super::holdings::Held;
 use super::{Allocator, SlackScheme};
 use crate::record::AgentId;
@@ -29,10 +30,9 @@ pub(super) struct Lending {
     idle: Resources,
     lent: Quantities,
     total: Quantities,
-    /// What the deferred scheme keeps from offers, if that much is free.
-    pub held_back: Resources,
+    held_back: Resources,
     /// The latest offer of slack. The next is mostly the same, and making one is slow.
-    last_offer: Resources,
+    last_offer: RefCell<Resources>,
 }
 
 impl Lending {
@@ -40,13 +40,46 @@ impl Lending {
     pub fn has_offerable(&self) -> bool {
         !self.lent.contains(&self.idle.quantities())
     }
+
+    /// The reservations that no task or executor of an owner holds.
+    pub fn idle(&self) -> &Resources {
+        &self.idle
+    }
+
+    /// How much of what is idle is not lent yet.
+    pub fn unlent(&self) -> Quantities {
+        &self.idle.quantities() - &self.lent
+    }
+
+    /// What the deferred scheme keeps from offers, if that much is free.
+    #[inline]
+    pub fn held_back(&self) -> &Resources {
+        &self.held_back
+    }
+
+    /// These amounts as revocable resources.
+    pub fn as_slack(&self, amounts: &Quantities) -> Resources {
+        if amounts.is_empty() {
+            return Resources::default();
+        }
+        let mut last_offer = self.last_offer.borrow_mut();
+        if last_offer.quantities() != *amounts {
+            *last_offer = Resources::from(amounts).with_tenure(Tenure::Slack);
+        }
+        last_offer.clone()
+    }
+}
+
+/// The reservations of an agent that can be lent: firm scalars that are not volumes.
+pub(super) fn lendable_part(total: &Resources) -> Resources {
+    total.reserved().without(Traits::VOLUME | Traits::DISCRETE | Traits::REVOCABLE)
 }
 
 impl Allocator {
     /// The slack books of an agent.
     pub fn slack(&self, id: AgentId) -> SlackBooks {
         let Some((agent, lending)) =
-            self.agent(id).and_then(|agent| Some((agent, agent.rest.lending.as_ref()?)))
+            self.agent(id).and_then(|agent| Some((agent, agent.cold.lending.as_ref()?)))
         else {
             return SlackBooks::default();
         };
@@ -64,9 +97,8 @@ impl Allocator {
         if self.settings.slack == SlackScheme::Off {
             return;
         }
-        let agent = &mut self.agents.get_mut(id);
-        let lendable =
-            agent.total.reserved().without(Traits::VOLUME | Traits::DISCRETE | Traits::REVOCABLE);
+        let agent = &mut self.agents.write_back(id);
+        let lendable = lendable_part(&agent.total);
         if lendable.is_empty() && agent.lending.is_none() {
             return;
         }
@@ -78,7 +110,7 @@ impl Allocator {
     }
 
     pub(super) fn change_lent(&mut self, id: AgentId, change: impl FnOnce(&mut Quantities)) {
-        let agent = &mut self.agents.get_mut(id);
+        let agent = &mut self.agents.write_back(id);
         let lending = agent.lending.get_or_insert_default();
         change(&mut lending.lent);
         let mut total = lending.idle.quantities();
@@ -89,49 +121,5 @@ impl Allocator {
         }
         self.slack_shares.change_pool(&lending.total, &total);
         lending.total = total;
-    }
-
-    /// How much slack a client could be lent on an agent.
-    pub(super) fn lendable_to(&self, client: &Client, id: AgentId) -> Quantities {
-        let agent = self.agents.get(id);
-        let Some(lending) = &agent.lending else {
-            return Quantities::default();
-        };
-        let idle = lending.idle.quantities();
-        let unlent = &idle - &lending.lent;
-        if !agent.owners.contains(&client.top) {
-            return unlent;
-        }
-        let mut cap =
-            &idle - &lending.idle.allocatable_to(&self.roles[client.role].name).quantities();
-        for (holder, resources) in agent.holdings() {
-            if self.clients[holder.index()].role == client.role {
-                cap -= &resources.quantities_with(Traits::SLACK);
-            }
-        }
-        unlent.min(&cap)
-    }
-
-    /// The grant of the third stage. The minimum and the filters are tested on the whole offer
-    /// that it would travel in.
-    pub(super) fn compose_slack(&mut self, id: ClientId, agent: AgentId) -> Option<Resources> {
-        let client = &self.clients[id.index()];
-        let amounts = self.lendable_to(client, agent);
-        if amounts.is_empty() || !self.admits(client, agent) {
-            return None;
-        }
-        let mut rest = self.agents.get_mut(agent);
-        let last_offer = &mut rest.lending.as_mut()?.last_offer;
-        if last_offer.quantities() != amounts {
-            *last_offer = Resources::from(&amounts).with_tenure(Tenure::Slack);
-        }
-        let slack = last_offer.clone();
-        let agent = self.agents.get(agent);
-        let whole = match self.grants.get(id, agent.last_part) {
-            Some(firm) => firm + &slack,
-            None => slack.clone(),
-        };
-        let is_filtered = agent.is_refused(id, &whole);
-        (self.is_allocatable(Some(client), &whole) && !is_filtered).then_some(slack)
     }
 }

@@ -4,36 +4,34 @@ use super::Allocator;
 use super::client::ClientId;
 use super::cycle::Stage;
 use super::level::{Level, Member};
-use super::offer::Minimums;
+use super::rules::{Asker, Basis, Minimums, Obstacle, Reach};
 use super::shares::{Kind, NodeId, Shares};
-use super::sorter::Scene;
+use super::sorter::SorterView;
 use crate::record::AgentId;
-use crate::resources::Traits;
-
-/// Who could still be offered something on the agent.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reach {
-    Nobody,
-    /// Only roles with a reservation there.
-    Owners,
-    Everyone,
-}
+use crate::resources::Resources;
 
 pub(super) struct Visit {
     pub agent: AgentId,
     pub stage: Stage,
     pub granted: bool,
     /// Whether quota cut down an offer.
-    pub chopped: bool,
-    reach: Reach,
+    pub is_cut_by_quota: bool,
+    pub reach: Reach,
     /// The minimums that a role without reservations could be offered.
-    covered: Minimums,
+    pub covered: Minimums,
 }
 
 impl Visit {
     pub fn new(agent: AgentId, stage: Stage) -> Self {
         let (reach, covered) = (Reach::Everyone, Minimums::ALL);
-        Self { agent, stage, granted: false, chopped: false, reach, covered }
+        Self { agent, stage, granted: false, is_cut_by_quota: false, reach, covered }
+    }
+}
+
+impl Asker for Visit {
+    #[inline(always)]
+    fn note_cut(&mut self, rule: Obstacle, _: &Resources) {
+        self.is_cut_by_quota |= matches!(rule, Obstacle::QuotaLimit | Obstacle::QuotaHeadroom);
     }
 }
 
@@ -41,11 +39,11 @@ impl Allocator {
     /// Makes the grants of the second or third stage on an agent.
     #[inline(never)]
     pub(super) fn visit(&mut self, visit: &mut Visit) {
-        self.arrive(visit);
+        self.begin_visit(visit);
         if visit.reach == Reach::Nobody {
             return;
         }
-        visit.chopped |= self.budget.has_narrowed_roles;
+        visit.is_cut_by_quota |= self.has_narrowed_roles;
         if self.sorter.is_none() {
             self.walk(NodeId::ROOT, visit);
         } else {
@@ -55,7 +53,7 @@ impl Allocator {
 
     /// Finds out who has refused all that a stage could offer.
     #[inline(always)]
-    fn survey(&mut self, visit: &Visit) {
+    fn gather_blocked(&mut self, visit: &Visit) {
         let agent = self.agents.get(visit.agent);
         match visit.stage {
             Stage::Slack => self.blocked.clear(),
@@ -66,7 +64,7 @@ impl Allocator {
     /// Makes the grants of the first stage on one agent, and keeps `needy` in order.
     pub(super) fn visit_for_guarantees(&mut self, agent: AgentId, needy: &mut Level) {
         let mut visit = Visit::new(agent, Stage::Guarantees);
-        self.arrive(&mut visit);
+        self.begin_visit(&mut visit);
         if self.sorter.is_some() {
             return self.walk_by_sorter(&mut visit);
         }
@@ -83,7 +81,7 @@ impl Allocator {
         {
             let own = self.roles[role_of(&self.shares, member)].own;
             if self.serve(member, &mut visit) {
-                self.shares.unsettle(own);
+                self.shares.mark_unsorted(own);
                 self.moved.push(position);
             }
             start = position + 1;
@@ -91,51 +89,20 @@ impl Allocator {
         while let Some(position) = self.moved.pop() {
             let member = needy.get(position);
             if self.is_needy(role_of(&self.shares, member)) {
-                needy.demote(position, self.shares.standing(member.node));
+                needy.demote(position, self.shares.sort_key(member.node));
             } else {
                 needy.remove(position);
             }
         }
     }
 
-    fn arrive(&mut self, visit: &mut Visit) {
-        self.survey(visit);
+    fn begin_visit(&mut self, visit: &mut Visit) {
+        self.gather_blocked(visit);
         if self.active.is_within(&self.blocked) {
             visit.reach = Reach::Nobody;
         } else {
-            self.assess(visit);
+            self.update_reach(visit);
         }
-    }
-
-    /// Works out who could still be offered something, to spare asking each framework.
-    fn assess(&self, visit: &mut Visit) {
-        let agent = self.agents.get(visit.agent);
-        let could_do = |offer: &_| {
-            self.is_allocatable(None, offer) || (self.own_minimums > 0 && !offer.is_empty())
-        };
-        let is_open = match visit.stage {
-            Stage::Slack => agent.lending.as_ref().is_some_and(|lending| lending.has_offerable()),
-            _ if !could_do(agent.free()) => false,
-            Stage::Guarantees => {
-                !agent.free().plain_quantities().min(&self.budget.required).is_empty()
-            }
-            Stage::FairShares => {
-                let mut common = agent.free().unreserved();
-                visit.chopped |= common.chop(&self.budget.surplus);
-                if !self.quotas.is_empty() {
-                    let minimums = &self.settings.min_allocatable;
-                    visit.covered = Minimums::such_that(minimums, |least| common.covers(least));
-                }
-                if !could_do(&common) && agent.free().traits().any(Traits::RESERVED) {
-                    let is_active = |role: &_| self.shares.node(self.roles[*role].node).active > 0;
-                    let any_active = agent.owners.iter().any(is_active);
-                    visit.reach = if any_active { Reach::Owners } else { Reach::Nobody };
-                    return;
-                }
-                could_do(&common)
-            }
-        };
-        visit.reach = if is_open { Reach::Everyone } else { Reach::Nobody };
     }
 
     #[inline]
@@ -164,9 +131,9 @@ impl Allocator {
                 && let Some(in_reach) = self.minimums_in_reach(member.node)
                 && !in_reach.allow(visit.covered)
             {
-                // Else every later agent would be tried on it too.
+                // Noting this in the order spares asking the role again on every later agent.
                 self.shares.narrow_in_root(position, in_reach);
-                (self.budget.has_narrowed_roles, visit.chopped, start) = (true, true, position);
+                (self.has_narrowed_roles, visit.is_cut_by_quota, start) = (true, true, position);
                 continue;
             }
             if self.serve(member, visit) {
@@ -197,7 +164,7 @@ impl Allocator {
     fn next_member(&self, node: NodeId, start: usize, visit: &Visit) -> Option<(usize, Member)> {
         let level = self.tree(visit.stage).level(node);
         if visit.reach == Reach::Owners && node == NodeId::ROOT {
-            let owners = &self.agents.get(visit.agent).rest.owners;
+            let owners = &self.agents.get(visit.agent).cold.owners;
             let owns =
                 |member: &Member| owners.iter().any(|role| self.roles[*role].node == member.node);
             return level.find(start, |member| {
@@ -220,11 +187,11 @@ impl Allocator {
             return;
         }
         let (stage, agent) = (visit.stage, visit.agent);
-        for role in Scene::new(self, self.clock, stage, agent).order_roles() {
+        for role in SorterView::new(self, self.clock, stage, agent).order_roles() {
             if stage == Stage::Guarantees && !self.is_needy(role) {
                 continue;
             }
-            for client in Scene::new(self, self.clock, stage, agent).order_clients(role) {
+            for client in SorterView::new(self, self.clock, stage, agent).order_clients(role) {
                 if !self.blocked.contains(client) {
                     self.try_grant(client, visit);
                 }
@@ -236,11 +203,15 @@ impl Allocator {
     }
 
     fn try_grant(&mut self, client: ClientId, visit: &mut Visit) -> bool {
-        let offer = match visit.stage {
-            Stage::Slack => self.compose_slack(client, visit.agent),
-            _ => self.compose(client, visit),
+        let agent = self.agents.get(visit.agent);
+        let basis = match visit.stage {
+            Stage::Guarantees => Basis::Guarantee,
+            Stage::FairShares => Basis::FairShare,
+            Stage::Slack => Basis::Slack { beside: self.grants.get(client, agent.last_part) },
         };
-        let Some(offer) = offer else { return false };
+        let Ok(offer) = self.rules_for(client).offer_for(agent, basis, visit) else {
+            return false;
+        };
         if !self.quotas.is_empty() {
             let quota = self.roles[self.clients[client.index()].role].quota;
             let plain = offer.plain_quantities();
@@ -251,7 +222,7 @@ impl Allocator {
         }
         self.grant(client, visit.agent, offer);
         visit.granted = true;
-        self.assess(visit);
+        self.update_reach(visit);
         true
     }
 }

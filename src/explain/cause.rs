@@ -68,6 +68,8 @@ reasons! {
         "There was room in other regions, which Mesos hides from a framework without REGION_AWARE.",
     Capability => "capability", "There was room of a kind that its capabilities hide from it.",
     Constraints => "constraints", "There was room only on agents that its constraints rule out.",
+    PortsTaken => "ports_taken",
+        "There was room, but a port or another named resource that the tasks ask for was taken.",
     AgentsDown => "agents_down", "There was room on agents that were down, deactivated or yet to join.",
     Fragmented => "fragmented", "Enough was free in the cluster, but on no one agent.",
     AllReserved => "reserved", "Every agent that is large enough is reserved for other roles.",

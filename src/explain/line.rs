@@ -5,8 +5,8 @@ mod mix;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Blame, Split};
-use super::places::{Outlook, Places, Seeker, Shape};
-use super::prospect::BestProspect;
+use super::empty_fit::BestEmptyFit;
+use super::places::{PendingShape, Places, Shape, Snapshot};
 use super::scene::Scene;
 use crate::allocator::Obstacle;
 use crate::engine::Time;
@@ -41,8 +41,8 @@ pub struct Line {
     exempt: Quantities,
     /// Places in an empty cluster; `None` until it has been surveyed.
     total: Option<u64>,
-    prospect: BestProspect,
-    alarms: BTreeSet<(Time, AgentId)>,
+    empty_fit: BestEmptyFit,
+    revisits: BTreeSet<(Time, AgentId)>,
     /// Since when there has been a place that needs only a cycle.
     open_since: Option<Time>,
 }
@@ -73,30 +73,30 @@ impl Line {
             sums: BTreeMap::new(),
             exempt: Quantities::default(),
             total: None,
-            prospect: BestProspect::default(),
-            alarms: BTreeSet::new(),
+            empty_fit: BestEmptyFit::default(),
+            revisits: BTreeSet::new(),
             open_since: None,
         }
     }
 
     /// Takes in what an instant changed.
-    pub fn review(&mut self, shape: &Shape, job: Option<&Job>, outlook: &Outlook<'_>) {
-        let scene = outlook.scene;
-        let absence = outlook.probe.absence(shape.framework, shape.role);
+    pub fn review(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
+        let scene = snapshot.scene;
+        let absence = snapshot.probe.absence(shape.framework, shape.role);
         let was_away = std::mem::replace(&mut self.absence, absence) == Some(Obstacle::Inactive);
         if absence == Some(Obstacle::Inactive) {
-            return self.alarms.clear();
+            return self.revisits.clear();
         }
-        let quota = outlook.probe.quota_room(shape.role);
+        let quota = snapshot.probe.quota_room(shape.role);
         self.cap_offers(quota.grantable.as_ref(), scene);
         match self.total.filter(|_| !was_away) {
-            Some(total) => self.follow_changes(shape, job, outlook, total),
-            None => self.survey(shape, job, outlook),
+            Some(total) => self.follow_changes(shape, job, snapshot, total),
+            None => self.survey(shape, job, snapshot),
         }
         // What is exempt from quota may just have changed. Left to the next instant, the effect
         // of that would depend on whether idle cycles are run.
         self.cap_offers(quota.grantable.as_ref(), scene);
-        self.revisit_if_stale(shape, job, outlook);
+        self.revisit_if_stale(shape, job, snapshot);
         self.allowed = (
             self.count_allowed(quota.below_limit.as_ref()),
             self.count_allowed(quota.grantable.as_ref()),
@@ -115,13 +115,13 @@ impl Line {
         amounts.map_or(u64::MAX, |amounts| (amounts + &self.exempt).count_of(&self.request))
     }
 
-    fn survey(&mut self, shape: &Shape, job: Option<&Job>, outlook: &Outlook<'_>) {
+    fn survey(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
         let mut total = 0;
-        for (index, view) in outlook.scene.agents.iter().enumerate() {
+        for (index, view) in snapshot.scene.agents.iter().enumerate() {
             total += shape.count_in_total(&view.total);
-            self.visit(shape, job, outlook, AgentId::from_index(index));
+            self.visit(shape, job, snapshot, AgentId::from_index(index));
         }
-        self.prospect = BestProspect::survey(shape, job, outlook);
+        self.empty_fit = BestEmptyFit::survey(shape, job, snapshot);
         (self.total, self.is_stale) = (Some(total), false);
     }
 
@@ -129,55 +129,55 @@ impl Line {
         &mut self,
         shape: &Shape,
         job: Option<&Job>,
-        outlook: &Outlook<'_>,
+        snapshot: &Snapshot<'_>,
         mut total: u64,
     ) {
-        let scene = outlook.scene;
+        let scene = snapshot.scene;
         for change in &scene.changes {
             let view = &scene.agents[change.agent.index()];
             if let Some(former) = &change.former_total {
                 total = total + shape.count_in_total(&view.total) - shape.count_in_total(former);
             }
             if change.former_total.is_some() || change.has_come_or_gone {
-                self.prospect.review(shape, job, outlook, change.agent);
+                self.empty_fit.review(shape, job, snapshot, change.agent);
             }
             if change.has_other_unused || may_have_room(shape, scene, change.agent) {
-                self.visit(shape, job, outlook, change.agent);
+                self.visit(shape, job, snapshot, change.agent);
             }
         }
         self.total = Some(total);
         let revived_at = scene.frameworks[shape.framework.index()].revived_at;
-        self.is_stale |= revived_at == Some(outlook.now);
-        self.revisit_if_stale(shape, job, outlook);
+        self.is_stale |= revived_at == Some(snapshot.now);
+        self.revisit_if_stale(shape, job, snapshot);
     }
 
-    fn revisit_if_stale(&mut self, shape: &Shape, job: Option<&Job>, outlook: &Outlook<'_>) {
+    fn revisit_if_stale(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
         if std::mem::take(&mut self.is_stale) {
             for agent in self.places.keys().copied().collect::<Vec<_>>() {
-                self.visit(shape, job, outlook, agent);
+                self.visit(shape, job, snapshot, agent);
             }
         }
     }
 
-    pub fn next_alarm(&self) -> Time {
-        self.alarms.first().map_or(Time::NEVER, |&(at, _)| at)
+    pub fn next_revisit(&self) -> Time {
+        self.revisits.first().map_or(Time::NEVER, |&(at, _)| at)
     }
 
     /// Revisits the agents on which a filter has ended or an offer has arrived.
-    pub fn ring(&mut self, shape: &Shape, job: Option<&Job>, outlook: &Outlook<'_>) {
-        while let Some(&(_, agent)) = self.alarms.first().filter(|(at, _)| *at <= outlook.now) {
-            self.visit(shape, job, outlook, agent);
+    pub fn revisit_due(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
+        while let Some(&(_, agent)) = self.revisits.first().filter(|(at, _)| *at <= snapshot.now) {
+            self.visit(shape, job, snapshot, agent);
         }
     }
 
-    fn visit(&mut self, shape: &Shape, job: Option<&Job>, outlook: &Outlook<'_>, agent: AgentId) {
-        let seeker =
-            Seeker { shape, since: self.since, constrained: job, most: self.most.as_ref() };
-        let places = may_have_room(shape, outlook.scene, agent)
-            .then(|| outlook.places(&seeker, agent))
+    fn visit(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>, agent: AgentId) {
+        let pending =
+            PendingShape { shape, since: self.since, constrained: job, most: self.most.as_ref() };
+        let places = may_have_room(shape, snapshot.scene, agent)
+            .then(|| snapshot.places(&pending, agent))
             .filter(|places| !places.counts.is_empty());
         if places.as_ref() == self.places.get(&agent) {
-            self.alarms.extend(places.and_then(|places| Some((places.changes_at?, agent))));
+            self.revisits.extend(places.and_then(|places| Some((places.changes_at?, agent))));
             return;
         }
         if let Some(former) = self.places.remove(&agent) {
@@ -189,7 +189,7 @@ impl Line {
             }
             self.exempt -= &former.exempt;
             if let Some(at) = former.changes_at {
-                self.alarms.remove(&(at, agent));
+                self.revisits.remove(&(at, agent));
             }
         }
         if let Some(places) = places {
@@ -197,7 +197,7 @@ impl Line {
                 *self.sums.entry(blame).or_default() += count;
             }
             self.exempt += &places.exempt;
-            self.alarms.extend(places.changes_at.map(|at| (at, agent)));
+            self.revisits.extend(places.changes_at.map(|at| (at, agent)));
             self.places.insert(agent, places);
         }
     }
@@ -207,5 +207,9 @@ impl Line {
 #[inline]
 fn may_have_room(shape: &Shape, scene: &Scene, agent: AgentId) -> bool {
     let unused = scene.agents[agent.index()].unused.as_ref();
-    shape.revocable != Revocable::Never || unused.is_none_or(|unused| shape.fits(unused))
+    let has_scalars = |unused| {
+        let scalars = shape.without_ports(&scene.agents[agent.index()].total);
+        scalars.as_ref().unwrap_or(shape).fits(unused)
+    };
+    shape.revocable != Revocable::Never || unused.is_none_or(has_scalars)
 }

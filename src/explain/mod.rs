@@ -6,13 +6,13 @@
 mod account;
 mod cause;
 mod divergence;
+mod empty_fit;
 mod finding;
 mod gang;
 mod line;
 mod moment;
 mod perfetto;
 mod places;
-mod prospect;
 mod remedy;
 mod scene;
 mod subject;
@@ -60,6 +60,7 @@ pub fn explain(
         .into_iter()
         .map(|(name, account)| Verdict::new(scenario, &outcome.summary, name, &account))
         .collect();
+    remedy::drop_refused(scenario, &mut verdicts);
     verdicts.sort_by_key(|verdict| std::cmp::Reverse(verdict.micros));
     Ok(Explanation { outcome, verdicts })
 }

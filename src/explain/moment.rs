@@ -3,11 +3,10 @@
 use serde::Serialize;
 
 use super::divergence::{Decision, Replay};
-use crate::allocator::{Obstacle, Probe, Standing};
+use crate::allocator::{Need, Obstacle, Probe, Rank};
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::record::AgentId;
-use crate::resources::{Resources, Revocable};
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;
 
@@ -85,7 +84,7 @@ pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Pro
         agent: agent.into(),
         total: cluster.agent_total(id).to_string(),
         holders: holders.collect(),
-        order: probe.standings(id).iter().map(|standing| view.candidate(standing)).collect(),
+        order: probe.standings(id).iter().map(|rank| view.candidate(rank)).collect(),
         last_offered,
         decisions,
     })
@@ -101,66 +100,44 @@ struct View<'a> {
 }
 
 impl View<'_> {
-    fn candidate(&mut self, standing: &Standing) -> Candidate {
-        let (catalog, framework) = (&self.scenario.catalog, standing.framework);
+    fn candidate(&mut self, rank: &Rank) -> Candidate {
+        let (catalog, framework) = (&self.scenario.catalog, rank.framework);
         let name = &catalog.frameworks[framework.index()].name;
         let book = self.simulation.schedulers()[framework.index()].book();
         let mut tasks = book.next_tasks().filter_map(|work| Some((book.job(work.job())?, work)));
-        let task = tasks.find(|(job, _)| job.role() == standing.role);
-        let obstacle = |request: &Resources, revocable| {
-            self.probe.obstacle(framework, self.agent, request, revocable)
-        };
-        let of_offer = obstacle(&Resources::default(), Revocable::Never);
+        let task = tasks.find(|(job, _)| job.role() == rank.role);
         let of_task = task.and_then(|(job, work)| {
+            let (request, revocable) = (job.request(work), job.revocable());
+            let need = Need { framework, role: rank.role, request, revocable };
             let info = self.simulation.cluster().agent_info(self.agent);
             let ruled_out = (!job.allows(info)).then_some(Obstacle::Constraints);
-            ruled_out.or_else(|| obstacle(job.request(work), job.revocable()))
+            ruled_out.or_else(|| self.probe.obstacle(&need, self.agent))
         });
-        let status = match (of_offer, &self.first) {
-            (Some(obstacle), _) => describe(of_task.unwrap_or(obstacle)),
-            (None, first) => {
-                let turn = first
-                    .as_ref()
-                    .map_or("first in line".into(), |first| format!("behind `{first}`"));
-                self.first.get_or_insert_with(|| name.clone());
-                match of_task {
-                    Some(obstacle) => format!("{turn}, but {}", describe(obstacle)),
-                    None if task.is_none() => format!("{turn}, with no work"),
-                    None => turn,
-                }
+        let status = if self.simulation.cluster().allocator().has_policy() {
+            let open = if task.is_some() { "the policy may pick it" } else { "it has no work" };
+            of_task.map_or(open.into(), |obstacle| obstacle.to_string())
+        } else if let Err(obstacle) = self.probe.next_offer(framework, rank.role, self.agent) {
+            let absence = self.probe.absence(framework, rank.role);
+            of_task.or(absence).unwrap_or(obstacle).to_string()
+        } else {
+            let first = self.first.as_ref();
+            let turn = first.map_or("first in line".into(), |first| format!("behind `{first}`"));
+            self.first.get_or_insert_with(|| name.clone());
+            match of_task {
+                Some(obstacle) => format!("{turn}, but {obstacle}"),
+                None if task.is_none() => format!("{turn}, with no work"),
+                None => turn,
             }
         };
         Candidate {
             framework: name.clone(),
-            role: catalog.roles[standing.role.index()].name.clone(),
-            role_share: standing.role_share,
-            share: standing.share,
-            allocations: standing.grants,
+            role: catalog.roles[rank.role.index()].name.clone(),
+            role_share: rank.role_share,
+            share: rank.share,
+            allocations: rank.grants,
             pending: book.pending_count(),
             request: task.map(|(job, work)| job.request(work).to_string()),
             status,
         }
     }
-}
-
-fn describe(obstacle: Obstacle) -> String {
-    let text = match obstacle {
-        Obstacle::AgentInactive => "the agent is down or deactivated",
-        Obstacle::TooLarge => "its task is larger than the agent",
-        Obstacle::Constraints => "its constraints rule the agent out",
-        Obstacle::GpuFiltering => "the agent has GPUs, and it lacks GPU_RESOURCES",
-        Obstacle::RemoteRegion => "the agent is in another region, and it lacks REGION_AWARE",
-        Obstacle::InUse => "tasks leave too little for its task",
-        Obstacle::Reserved => "the room is reserved for another role",
-        Obstacle::Capability => "its capabilities hide the room",
-        Obstacle::SlackHeldBack => "the room is held back until tenants leave",
-        Obstacle::QuotaLimit => "its role is at its quota limit",
-        Obstacle::QuotaHeadroom => "the room is kept free for guarantees",
-        Obstacle::HeldInOffers => "the room is on offer already",
-        Obstacle::Inactive => "it is not subscribed",
-        Obstacle::Suppressed => "it has suppressed offers",
-        Obstacle::BelowMinimum => "what it could be offered is below the minimum",
-        Obstacle::Filtered(until) => return format!("its filter stands until {until} s"),
-    };
-    text.into()
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cause::{Blame, Reason};
 use super::gang::Gang;
 use super::scene::{AgentView, Scene};
-use crate::allocator::{Obstacle, Probe};
+use crate::allocator::{Need, Obstacle, Probe, scalar_part};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
 use crate::master::Cluster;
@@ -31,6 +31,17 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn need(&self) -> Need<'_> {
+        let Self { framework, role, revocable, .. } = *self;
+        Need { framework, role, request: &self.request, revocable }
+    }
+
+    /// The same shape without what it asks of an agent's ranges and sets, if it asks for any.
+    pub fn without_ports(&self, total: &Resources) -> Option<Self> {
+        let request = (!self.request.is_plain()).then(|| scalar_part(&self.request, total))?;
+        (request != self.request).then(|| Self { request, ..self.clone() })
+    }
+
     pub fn fits(&self, resources: &Resources) -> bool {
         resources.find(&self.request, self.revocable).is_some()
     }
@@ -47,7 +58,25 @@ impl Shape {
                 .min(self.count_by_amounts(&resources.revocable().quantities())),
             _ => self.count_by_amounts(&resources.quantities()),
         };
-        count.clamp(1, MOST_PLACES)
+        count.min(self.count_by_ports(resources)).clamp(1, MOST_PLACES)
+    }
+
+    /// How many tasks the ranges and sets have members for. A named member serves just one.
+    fn count_by_ports(&self, resources: &Resources) -> u64 {
+        if self.request.is_plain() {
+            return MOST_PLACES;
+        }
+        let bounds = self.request.entries().filter_map(|wanted| {
+            let Some(amount) = wanted.value.as_scalar() else {
+                return Some(1);
+            };
+            let named = resources.entries().filter(|entry| entry.name == wanted.name);
+            let discrete = named.filter(|entry| entry.value.as_scalar().is_none());
+            let members =
+                discrete.map(|entry| entry.value.measure()).reduce(|sum, more| sum + more);
+            Some(members?.milli().checked_div(amount.milli())?.max(0) as u64)
+        });
+        bounds.min().unwrap_or(MOST_PLACES)
     }
 
     /// How many fit on an empty agent, whatever they ask of its tenure.
@@ -83,7 +112,7 @@ impl Places {
 }
 
 /// The run at one time.
-pub struct Outlook<'a> {
+pub struct Snapshot<'a> {
     pub now: Time,
     pub cluster: &'a Cluster,
     pub probe: &'a Probe<'a>,
@@ -94,7 +123,7 @@ pub struct Outlook<'a> {
 }
 
 /// A shape, with what is known of its tasks.
-pub struct Seeker<'a> {
+pub struct PendingShape<'a> {
     pub shape: &'a Shape,
     /// Since when some have been pending without a break.
     pub since: Time,
@@ -103,42 +132,46 @@ pub struct Seeker<'a> {
     pub most: Option<&'a Quantities>,
 }
 
-impl Outlook<'_> {
+impl Snapshot<'_> {
     /// Empty where tasks and executors leave no room.
-    pub fn places(&self, seeker: &Seeker<'_>, agent: AgentId) -> Places {
-        let (shape, view) = (seeker.shape, &self.scene.agents[agent.index()]);
+    pub fn places(&self, pending: &PendingShape<'_>, agent: AgentId) -> Places {
+        let (shape, view) = (pending.shape, &self.scene.agents[agent.index()]);
         let mut places = Places::default();
         let Some(room) = self.probe.room(shape.framework, shape.role, agent) else {
             places.add(Reason::AgentsDown, shape.count_in(&view.total));
             return places;
         };
         let mut count = shape.count_in(&room.unused);
-        if count == 0 {
+        let without_ports = shape.without_ports(&view.total).map_or(0, |scalars| {
+            scalars.count_in(&room.unused).min(shape.count_in(&view.total)).saturating_sub(count)
+        });
+        if count + without_ports == 0 {
             return places;
         }
         let is_ruled_out = |job: &Job| !job.allows(self.cluster.agent_info(agent));
         let barrier = match room.barrier {
-            _ if seeker.constrained.is_some_and(is_ruled_out) => Some(Reason::Constraints),
+            _ if pending.constrained.is_some_and(is_ruled_out) => Some(Reason::Constraints),
             Some(Obstacle::GpuFiltering) => Some(Reason::GpuFiltering),
             Some(Obstacle::RemoteRegion) => Some(Reason::RemoteRegion),
             other => other.map(|_| Reason::Constraints),
         };
         if let Some(barrier) = barrier {
-            places.add(barrier, count);
+            places.add(barrier, count + without_ports);
             return places;
         }
-        if !room.vacated.is_plain() {
-            places.exempt =
-                &room.vacated.quantities() - &room.vacated.unreserved().firm().quantities();
+        places.add(Reason::PortsTaken, without_ports);
+        let usable = room.cuts.last().map_or(&room.unused, |(_, left)| left);
+        if count > 0 && !usable.is_plain() {
+            places.exempt = &usable.quantities() - &usable.unreserved().firm().quantities();
         }
         let mut wider = &room.unused;
-        let steps = [
-            (&room.for_role, Reason::Reserved),
-            (&room.usable, Reason::Capability),
-            (&room.vacated, Reason::SlackHeldBack),
-            (&room.unclaimed, Reason::HeldInOffers),
-            (&room.free, Reason::Deciding),
-        ];
+        let cuts = room.cuts.iter().map(|(rule, left)| match rule {
+            Obstacle::Reserved => (left, Reason::Reserved),
+            Obstacle::SlackHeldBack => (left, Reason::SlackHeldBack),
+            _ => (left, Reason::Capability),
+        });
+        let steps =
+            cuts.chain([(&room.unclaimed, Reason::HeldInOffers), (&room.free, Reason::Deciding)]);
         for (narrower, reason) in steps {
             if std::mem::replace(&mut wider, narrower) == narrower {
                 continue;
@@ -154,7 +187,7 @@ impl Outlook<'_> {
             places.add(blame, lost);
         }
         if count > 0 {
-            self.add_free(seeker, agent, (room.free, count), &mut places);
+            self.add_free(pending, agent, count, &mut places);
         }
         places
     }
@@ -203,51 +236,50 @@ impl Outlook<'_> {
 
     fn add_free(
         &self,
-        seeker: &Seeker<'_>,
+        pending: &PendingShape<'_>,
         agent: AgentId,
-        (free, count): (Resources, u64),
+        mut count: u64,
         places: &mut Places,
     ) {
-        let (shape, view) = (seeker.shape, &self.scene.agents[agent.index()]);
+        let (shape, view) = (pending.shape, &self.scene.agents[agent.index()]);
         let answer = view.answers.get(&shape.framework);
-        let answer = answer.filter(|answer| answer.at >= seeker.since);
+        let answer = answer.filter(|answer| answer.at >= pending.since);
         let refusal = answer.filter(|answer| {
             let declined = answer.declined.as_ref();
             declined.is_some_and(|offer| shape.fits(offer))
         });
-        let client = (shape.framework, shape.role);
-        let reason = match self.probe.refusal(client, agent, free, seeker.most) {
-            Some(Obstacle::Filtered(until)) => {
+        if let Some((obstacle, offered)) = self.probe.refusal(&shape.need(), agent, pending.most) {
+            let withheld = count.saturating_sub(shape.count_in(&offered));
+            let reason = match (obstacle, answer) {
+                (Obstacle::BelowMinimum, _) => Reason::BelowMinimum,
+                _ if refusal.is_some() => Reason::Refused,
+                (_, Some(answer)) if answer.declined.is_none() => Reason::FilterOnRest,
+                _ => Reason::OwnFilter,
+            };
+            if let Obstacle::Filtered(until) = obstacle {
                 places.changes_at = Some(places.changes_at.map_or(until, |other| other.min(until)));
-                match answer {
-                    _ if refusal.is_some() => Reason::Refused,
-                    Some(answer) if answer.declined.is_none() => Reason::FilterOnRest,
-                    _ => Reason::OwnFilter,
-                }
             }
-            Some(_) => Reason::BelowMinimum,
-            None if refusal.is_some() => Reason::Refused,
-            None => {
-                let passed = passed_over(seeker, view);
-                let passed = passed.map(|(blame, places)| (blame, places.min(count)));
-                places.counts.extend(passed.filter(|(_, places)| *places > 0));
-                let fresh = count - passed.map_or(0, |(_, places)| places);
-                return places.add(Reason::NextCycle, fresh);
-            }
-        };
-        places.add(reason, count);
+            places.add(reason, withheld);
+            count -= withheld;
+        }
+        if refusal.is_some() {
+            return places.add(Reason::Refused, count);
+        }
+        let passed = passed_over(pending, view).map(|(blame, places)| (blame, places.min(count)));
+        places.counts.extend(passed.filter(|(_, places)| *places > 0));
+        places.add(Reason::NextCycle, count - passed.map_or(0, |(_, places)| places));
     }
 }
 
 /// The places that the latest cycle offered to another while these tasks waited, and that it left.
-fn passed_over(seeker: &Seeker<'_>, view: &AgentView) -> Option<(Blame, u64)> {
-    let round = view.round.as_ref().filter(|round| round.at >= seeker.since)?;
+fn passed_over(pending: &PendingShape<'_>, view: &AgentView) -> Option<(Blame, u64)> {
+    let round = view.round.as_ref().filter(|round| round.at >= pending.since)?;
     let mut turns = round.turns.iter().flatten();
-    let turn = turns.find(|turn| turn.framework != seeker.shape.framework)?;
+    let turn = turns.find(|turn| turn.framework != pending.shape.framework)?;
     let reason = match (turn.has_accepted, turn.had_revived) {
         (true, _) => Reason::OfferedToOthers,
         (false, true) => Reason::OfferedToRevivers,
         (false, false) => Reason::OfferedToDecliners,
     };
-    Some((reason.by(turn.framework), seeker.shape.count_in(&round.left)))
+    Some((reason.by(turn.framework), pending.shape.count_in(&round.left)))
 }

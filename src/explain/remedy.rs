@@ -1,10 +1,13 @@
 //! Changes to a scenario that may shorten a wait, each with the `--set` that makes it.
 
+mod accepted;
 mod choice;
 mod mismatch;
 
 use serde::Serialize;
 use serde_json::Value;
+
+pub use accepted::drop_refused;
 
 use super::cause::Split;
 use super::places::Shape;

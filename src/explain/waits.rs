@@ -10,7 +10,7 @@ use super::account::Account;
 use super::cause::{Blame, Reason, Split};
 use super::gang::{Gang, Gangs};
 use super::line::Line;
-use super::places::{Outlook, Shape};
+use super::places::{Shape, Snapshot};
 use super::scene::Scene;
 use crate::allocator::SlackScheme;
 use crate::engine::{Duration, Time};
@@ -329,18 +329,18 @@ impl Waits {
             }
             self.scene.find_top_holders();
             let (scene, network) = (&self.scene, self.network);
-            let outlook =
-                Outlook { now, cluster, probe: &probe, scene, network, is_slow: &self.is_slow };
+            let snapshot =
+                Snapshot { now, cluster, probe: &probe, scene, network, is_slow: &self.is_slow };
             let (mut claims, mut next) = (0.0, until);
             for (shape, line) in &mut self.lines {
                 let book = simulation.schedulers()[shape.framework.index()].book();
                 let job = shape.constrained.and_then(|job| book.job(job));
                 if now == start {
-                    line.review(shape, job, &outlook);
+                    line.review(shape, job, &snapshot);
                 }
-                line.ring(shape, job, &outlook);
+                line.revisit_due(shape, job, &snapshot);
                 claims += line.claim();
-                next = next.min(line.next_alarm());
+                next = next.min(line.next_revisit());
             }
             for (shape, line) in &mut self.lines {
                 line.remix(shape, (scene, now), claims, &mut self.mix);

@@ -58,6 +58,11 @@ impl Decider {
         }
     }
 
+    /// The job that is being decided on, or that the next offers will start a decision on.
+    pub fn next_job(&self) -> Option<JobId> {
+        self.deciding.map(|(job, _)| job).or(self.line.first().map(|&(.., job)| job))
+    }
+
     /// Drops a rescinded offer, and says whether the model has yet to see it.
     pub fn forget(&mut self, offer: OfferId) -> bool {
         self.ripening.remove(&offer).or_else(|| self.in_hand.remove(&offer)).is_some()

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::allocator::AgentInfo;
-use crate::resources::Resources;
+use super::JobKind;
+use crate::allocator::{AgentInfo, GrantSize};
+use crate::resources::{Resources, Revocable};
 
 /// The agent on which a task might run.
 #[derive(Clone, Copy)]
@@ -12,16 +13,30 @@ pub struct Site<'a> {
     pub total: &'a Resources,
     /// The part of it that the framework could have.
     pub room: &'a Resources,
-    /// How many tasks of the job are pending.
+    /// The table of the task's job, where it is known.
+    pub kind: Option<&'a JobKind>,
+    pub revocable: Revocable,
+    /// How many such tasks lack room.
     pub tasks: u32,
     /// Whether the framework has something there already, and so any executor that tasks share.
     pub is_in_use: bool,
+    /// Whether its offers there have room for one of its tasks already.
+    pub has_grant: bool,
 }
 
 impl<'a> Site<'a> {
     /// An agent with nothing on it, for one task.
     pub fn empty(agent: &'a AgentInfo, total: &'a Resources) -> Self {
-        Self { agent, total, room: total, tasks: 1, is_in_use: false }
+        Self {
+            agent,
+            total,
+            room: total,
+            kind: None,
+            revocable: Revocable::Fallback,
+            tasks: 1,
+            is_in_use: false,
+            has_grant: false,
+        }
     }
 
     /// An overhead without the resources that the agent has none of.
@@ -31,7 +46,7 @@ impl<'a> Site<'a> {
 }
 
 /// From a task's request to its footprint; `None` where the model would not put it.
-pub type Footprint = Arc<dyn Fn(&Resources, Site<'_>) -> Option<Resources> + Send + Sync>;
+pub type Footprint = Arc<dyn Fn(&Resources, Site<'_>) -> Option<GrantSize> + Send + Sync>;
 
 /// A model's footprint with the framework's shared `executor`, if it has one.
 pub fn with_executor(model: Footprint, executor: Option<Resources>) -> Footprint {
@@ -39,7 +54,10 @@ pub fn with_executor(model: Footprint, executor: Option<Resources>) -> Footprint
         return model;
     };
     Arc::new(move |request, site| {
-        let own = model(request, site)?;
-        Some(if site.is_in_use { own } else { own + &executor })
+        let mut size = model(request, site)?;
+        if !site.is_in_use {
+            size.resources += &executor;
+        }
+        Some(size)
     })
 }

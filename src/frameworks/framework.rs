@@ -62,6 +62,13 @@ pub trait Framework {
         context.jobs().has_pending()
     }
 
+    /// The agents on which it would not put this pending task, whatever room they had, so that a
+    /// policy makes room elsewhere. The job's constraints need not be repeated. The answer holds
+    /// until the next callback, so it must not depend on the time.
+    fn unsuitable_agents(&self, context: &Context<'_>, work: WorkId) -> Vec<AgentId> {
+        Vec::new()
+    }
+
     /// With `suppress = true`, offers are wanted again or new work has come. By default it revives
     /// at once.
     fn offers_wanted(&mut self, context: &mut Context<'_>) {

@@ -1,8 +1,8 @@
 //! The framework trait, and the built-in models that answer offers.
 
-mod appetite;
 mod context;
 mod decision;
+mod demand;
 mod footprint;
 mod framework;
 mod jobs;
@@ -22,4 +22,5 @@ pub use scheduler::Scheduler;
 pub use settings::{FrameworkSettings, Habits, OnMaintenance};
 
 // A model finds all that it is written against in this module.
+pub use crate::allocator::GrantSize;
 pub use crate::work::{Job, JobBook, JobKind, JobRules, Placement, Retry, Stop, Submission, Test};

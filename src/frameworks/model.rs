@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Footprint, Framework, Habits, JobRules, Site};
+use super::{Footprint, Framework, GrantSize, Habits, JobRules, Site};
 use crate::input::{Problems, Table};
 use crate::resources::Resources;
 
@@ -87,8 +87,8 @@ pub trait Builtin: Framework + Sized + 'static {
         settings: &Self::Settings,
         request: &Resources,
         site: Site<'_>,
-    ) -> Option<Resources> {
-        Some(request.clone())
+    ) -> Option<GrantSize> {
+        Some(request.clone().into())
     }
 
     /// Whether these keys of a job put its tasks on revocable resources, whatever `revocable` says.
@@ -156,7 +156,7 @@ impl Model {
             Some(Prepared {
                 habits: Habits::default(),
                 states_usage: false,
-                footprint: Arc::new(|request, _| Some(request.clone())),
+                footprint: Arc::new(|request, _| Some(request.clone().into())),
                 read_job: Box::new(|_, findings| Some(Arc::new(findings.read::<J>()?))),
                 needs_revocable: Box::new(|_| false),
                 bytes_a_task: Box::new(|_| 0),

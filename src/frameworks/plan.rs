@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::settings::OnMaintenance;
+use super::settings::{ExecutorSettings, OnMaintenance};
 use super::{Context, Job};
 use crate::engine::Duration;
 use crate::master::{Call, Executor, Offer, Operation, Task, WorkId};
@@ -76,6 +76,26 @@ impl Plan {
     /// Whether it has no operation yet.
     pub fn is_empty(&self) -> bool {
         self.operations.is_empty()
+    }
+
+    /// What a task may take in place of its first choice of tenure, where that leaves no room of
+    /// the same tenure for what runs beside it in its container.
+    pub(super) fn other_choices(
+        &self,
+        request: &Resources,
+        revocable: Revocable,
+        beside: &Resources,
+    ) -> [Option<Resources>; 2] {
+        let opposite = match revocable {
+            Revocable::Prefer => Revocable::Fallback,
+            Revocable::Fallback => Revocable::Prefer,
+            Revocable::Never | Revocable::Only => return [None, None],
+        };
+        let both = self.remaining.find(&(request + beside), revocable);
+        [
+            both.and_then(|both| both.find(request, revocable)),
+            self.remaining.find(request, opposite),
+        ]
     }
 
     /// Takes away what a task uses, except the shared volumes.
@@ -176,6 +196,19 @@ impl Context<'_> {
         let Some(wanted) = &settings.executor else {
             return Some((resources, None));
         };
+        self.add_executor(plan, resources, wanted).or_else(|| {
+            let others = plan.other_choices(job.request(work), job.revocable(), &wanted.resources);
+            others.into_iter().flatten().find_map(|other| self.add_executor(plan, other, wanted))
+        })
+    }
+
+    /// The executor for a task that takes these resources: one that is there, or one that fits.
+    fn add_executor(
+        &self,
+        plan: &Plan,
+        resources: Resources,
+        wanted: &ExecutorSettings,
+    ) -> Option<(Resources, Option<Executor>)> {
         // A container cannot mix roles, nor firm and revocable resources of one name, so there is
         // an executor for each role and each set of revocable names.
         let borrowed = resources.revocable();

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::appetite::Appetite;
 use super::context::{Profile, Timer};
 use super::decision::Decider;
+use super::demand;
 use super::settings::OnMaintenance;
 use super::{Context, Footprint, Framework, FrameworkSettings, Habits, JobBook, Outbox};
 use crate::allocator::Demand;
@@ -21,14 +21,14 @@ pub struct Scheduler {
     random: Stream,
     decider: Decider,
     suppressed: bool,
-    appetite: Appetite,
+    /// What it would take from a policy, as of its latest callback. `None` without a policy.
+    surveyed: Option<Demand>,
 }
 
 /// The parts of a scheduler that a callback works with.
 struct Parts<'a> {
     model: &'a mut dyn Framework,
     decider: &'a mut Decider,
-    appetite: &'a mut Appetite,
     context: Context<'a>,
 }
 
@@ -63,7 +63,7 @@ impl Scheduler {
             random: Stream::new(seed, &["framework", name]),
             decider: Decider::default(),
             suppressed: habits.suppress,
-            appetite: Appetite::default(),
+            surveyed: None,
             profile: Profile { id, name: name.into(), settings, habits, footprint },
         }
     }
@@ -78,11 +78,15 @@ impl Scheduler {
 
     /// What it asks a policy for or, for a sorter, its next task and how many are pending.
     pub fn demand(&self) -> Demand {
-        if let Some(demand) = &self.appetite.demand {
+        if let Some(demand) = &self.surveyed {
             return demand.clone();
         }
         let task = self.book.heads().next().map(|(_, shape)| shape.request.clone());
-        Demand { task: task.unwrap_or_default(), count: self.book.pending_count() }
+        Demand {
+            task: task.unwrap_or_default(),
+            count: self.book.pending_count(),
+            groups: Vec::new(),
+        }
     }
 
     fn parts<'a>(&'a mut self, cluster: &'a Cluster, outbox: &'a mut Outbox) -> Parts<'a> {
@@ -93,12 +97,7 @@ impl Scheduler {
             book: &mut self.book,
             random: &mut self.random,
         };
-        Parts {
-            model: &mut *self.model,
-            decider: &mut self.decider,
-            appetite: &mut self.appetite,
-            context,
-        }
+        Parts { model: &mut *self.model, decider: &mut self.decider, context }
     }
 
     /// Runs a callback, tells the model what the book did meanwhile, and suppresses or revives.
@@ -112,7 +111,7 @@ impl Scheduler {
         let mut suppressed = self.suppressed;
         let mut parts = self.parts(cluster, outbox);
         let result = action(&mut parts);
-        let Parts { model, decider, appetite, context } = &mut parts;
+        let Parts { model, decider, context } = &mut parts;
         let mut has_new_work = false;
         while let Some(news) = context.book.take_news() {
             match news {
@@ -136,7 +135,7 @@ impl Scheduler {
             suppressed = !wants_offers;
         }
         if cluster.allocator().has_policy() {
-            appetite.review(context, model.wants_offers(context));
+            self.surveyed = Some(demand::survey(*model, context, decider.next_job()));
         }
         self.suppressed = suppressed;
         result
@@ -184,13 +183,8 @@ impl Scheduler {
     }
 
     pub fn receive(&mut self, cluster: &Cluster, outbox: &mut Outbox, message: &Message) {
-        self.act(cluster, outbox, |Parts { model, decider, appetite, context }| match message {
-            Message::Offers(batch) => {
-                if cluster.allocator().has_policy() {
-                    appetite.note_offers(context);
-                }
-                decider.receive(*model, context, cluster.batch(batch))
-            }
+        self.act(cluster, outbox, |Parts { model, decider, context }| match message {
+            Message::Offers(batch) => decider.receive(*model, context, cluster.batch(batch)),
             Message::Status(status) => {
                 if let Some(stop) =
                     context.with_book(|book, driver| book.take_status(driver, status))

@@ -94,8 +94,10 @@ pub struct Habits {
     pub checkpoint: bool,
     pub failover_timeout: Duration,
     pub capabilities: Capabilities,
-    /// Whether it gathers room for its first job, and so has no use for a later task's grant.
-    pub keeps_order: bool,
+    /// Whether it gathers room until all tasks of its first job can start.
+    pub is_gang: bool,
+    /// Whether a task may take less than its job asks for.
+    pub resizes_tasks: bool,
 }
 
 impl Default for Habits {
@@ -107,7 +109,8 @@ impl Default for Habits {
             checkpoint: false,
             failover_timeout: Duration::ZERO,
             capabilities: Capabilities::default(),
-            keeps_order: false,
+            is_gang: false,
+            resizes_tasks: false,
         }
     }
 }

@@ -15,9 +15,9 @@ mod reservation;
 mod scalar;
 mod select;
 mod settings;
+mod share_divisor;
 mod text;
 mod value;
-mod yardstick;
 
 pub use collection::Resources;
 pub use conversion::Conversion;
@@ -30,7 +30,7 @@ pub use value::Value;
 
 pub(crate) use entry::Traits;
 pub(crate) use plain::Plain;
-pub(crate) use yardstick::Yardstick;
+pub(crate) use share_divisor::ShareDivisor;
 
 /// The scalars that are held inline, in the order of their names.
 const STANDARD: [&str; 4] = ["cpus", "disk", "gpus", "mem"];

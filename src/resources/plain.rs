@@ -47,11 +47,6 @@ impl Resources {
     pub(crate) fn plain(&self) -> Plain {
         Plain(self.inline)
     }
-
-    #[inline(always)]
-    pub(crate) fn set_plain(&mut self, plain: Plain) {
-        self.inline = plain.0;
-    }
 }
 
 impl Quantities {

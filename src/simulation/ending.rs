@@ -49,7 +49,8 @@ impl Simulation<'_> {
         } else {
             let since = self.expected_until().max(self.outages.repaired_by).max(duration);
             let soonest = since + self.base_patience();
-            let end = if next > soonest { soonest + self.longest_lull().times(2) } else { soonest };
+            let end =
+                if next > soonest { soonest + self.longest_pause().times(2) } else { soonest };
             (end.clamp(now, now.max(Time::ZERO + Duration::LONGEST)), Ended::Stuck)
         };
         if end < next && reason == Ended::Stuck {
@@ -80,7 +81,7 @@ impl Simulation<'_> {
 
     /// How long work may wait on things that end by themselves: filters, timers and other
     /// frameworks' turns with an offer.
-    pub(super) fn longest_lull(&self) -> Duration {
+    pub(super) fn longest_pause(&self) -> Duration {
         let (scenario, latency) = (self.scenario, &self.scenario.latency);
         let turn = latency.network.times(2)
             + latency.allocator

@@ -3,13 +3,12 @@
 use serde::Serialize;
 
 use super::{Ended, Simulation};
-use crate::allocator::Capabilities;
+use crate::allocator::{EmptyFit, Need, Obstacle, Probe};
 use crate::engine::Time;
 use crate::frameworks::Job;
 use crate::input::Problem;
-use crate::master::WorkId;
-use crate::record::AgentId;
-use crate::resources::{Quantities, Resources, Revocable, Scalar};
+use crate::record::{AgentId, FrameworkId};
+use crate::resources::Quantities;
 
 const MOST_LINES: usize = 10;
 
@@ -25,6 +24,12 @@ pub struct Waiter {
     holds_while_waiting: bool,
 }
 
+enum Diagnosis {
+    /// Why the task could not run even if nothing else did.
+    Misfit(&'static str),
+    Waits(Option<Obstacle>),
+}
+
 impl Simulation<'_> {
     /// Who is stuck at the end. A run with a `duration` is judged by its second half.
     pub fn waiters(&self, end: Time, ended: Ended) -> Vec<Waiter> {
@@ -35,8 +40,9 @@ impl Simulation<'_> {
         if ended != Ended::Stuck && !is_idle {
             return Vec::new();
         }
-        let may_go_on = ended != Ended::Stuck && since + self.longest_lull() > end;
+        let may_go_on = ended != Ended::Stuck && since + self.longest_pause() > end;
         let holdings = self.cluster.holdings();
+        let probe = self.cluster.allocator().probe(end);
         let waiter = |index: usize| {
             let book = self.schedulers[index].book();
             let work = book.next_tasks().next().or_else(|| {
@@ -45,10 +51,19 @@ impl Simulation<'_> {
                     .map(|(work, _)| work)
             })?;
             let job = book.job(work.job())?;
-            let restarts = self
-                .is_restarting_in_vain()
-                .then_some("tasks start again and again, and none ends for good");
-            let misfit = restarts.or_else(|| self.misfit(index, job, work));
+            let need = Need {
+                framework: FrameworkId::from_index(index),
+                role: job.role(),
+                request: job.request(work),
+                revocable: job.revocable(),
+            };
+            let (misfit, obstacle) = match self.diagnose(&probe, &need, job) {
+                _ if self.is_restarting_in_vain() => {
+                    (Some("tasks start again and again, and none ends for good"), None)
+                }
+                Diagnosis::Misfit(reason) => (Some(reason), None),
+                Diagnosis::Waits(obstacle) => (None, obstacle),
+            };
             if may_go_on && misfit.is_none() {
                 return None;
             }
@@ -60,61 +75,58 @@ impl Simulation<'_> {
                 holds_while_waiting: misfit.is_none()
                     && job.estimate().is_some()
                     && holdings[index] != Default::default(),
-                reason: misfit.map_or_else(|| self.contention(&holdings, index), str::to_owned),
+                reason: misfit
+                    .map_or_else(|| self.contention(&holdings, index, obstacle), str::to_owned),
             })
         };
         (0..self.schedulers.len()).filter_map(waiter).collect()
     }
 
-    /// Why the task could not run even on an empty cluster.
-    fn misfit(&self, framework: usize, job: &Job, work: WorkId) -> Option<&'static str> {
+    /// Why the task could not run even on an empty cluster. If it could, what keeps it from the
+    /// agent where it comes nearest to running.
+    fn diagnose(&self, probe: &Probe<'_>, need: &Need<'_>, job: &Job) -> Diagnosis {
         let cluster = &self.cluster;
-        let role = cluster.allocator().role_name(job.role());
-        let fits = |total: Resources| {
-            job.revocable() != Revocable::Never
-                || total.find(job.request(work), Revocable::Never).is_some()
-        };
-        let knows_gpus = self.scenario.frameworks[framework]
-            .subscription
-            .info
-            .capabilities
-            .has(Capabilities::GPU_RESOURCES);
-        let hides_gpus = self.scenario.allocator.filter_gpu_resources && !knows_gpus;
-        let tests: [(&dyn Fn(AgentId) -> bool, &str); 5] = [
-            (
-                &|agent| {
-                    cluster
-                        .agent_total(agent)
-                        .quantities()
-                        .contains(&job.request(work).quantities())
-                },
-                "such a task fits on no agent",
-            ),
-            (
-                &|agent| fits(cluster.agent_total(agent).allocatable_to(role)),
-                "such a task fits on no agent in what its role may use",
-            ),
-            (
-                &|agent| job.allows(cluster.agent_info(agent)),
-                "its constraints rule out every agent that is large enough",
-            ),
-            (
-                &|agent| !hides_gpus || cluster.agent_total(agent).scalar("gpus") == Scalar::ZERO,
-                "every agent that would do has GPUs, and Mesos hides those without `capabilities = [\"GPU_RESOURCES\"]`",
-            ),
-            (
-                &|agent| cluster.is_agent_active(agent),
-                "every agent that would do is down or deactivated",
-            ),
-        ];
-        let mut agents: Vec<_> = (0..cluster.agent_count()).map(AgentId::from_index).collect();
-        tests.into_iter().find_map(|(passes, reason)| {
-            agents.retain(|&agent| passes(agent));
-            agents.is_empty().then_some(reason)
+        let (mut best, mut nearest) = (EmptyFit::TooLarge, Obstacle::AgentInactive);
+        for agent in (0..cluster.agent_count()).map(AgentId::from_index) {
+            let is_ruled_out = || !job.allows(cluster.agent_info(agent));
+            let fit = probe.fit_when_empty(need, (agent, cluster.agent_total(agent)), is_ruled_out);
+            best = best.max(fit);
+            if fit == EmptyFit::Fits {
+                match probe.obstacle(need, agent) {
+                    Some(obstacle) => nearest = nearest.max(obstacle),
+                    None => return Diagnosis::Waits(None),
+                }
+            }
+        }
+        Diagnosis::Misfit(match best {
+            EmptyFit::TooLarge => "such a task fits on no agent",
+            // Estimates of what is revocable come and go, so this need not last.
+            EmptyFit::NoRevocable => return Diagnosis::Waits(Some(Obstacle::NoRevocable)),
+            EmptyFit::Reserved => "such a task fits on no agent in what its role may use",
+            EmptyFit::Capability => "such a task needs resources that its `capabilities` hide",
+            EmptyFit::Constraints => "its constraints rule out every agent that is large enough",
+            EmptyFit::RemoteRegion => {
+                "every agent that would do is in another region, and Mesos hides those without `capabilities = [\"REGION_AWARE\"]`"
+            }
+            EmptyFit::GpuFiltering => {
+                "every agent that would do has GPUs, and Mesos hides those without `capabilities = [\"GPU_RESOURCES\"]`"
+            }
+            EmptyFit::BelowMinimum => {
+                "no agent that would do has as much as `min_allocatable`, even when it is empty"
+            }
+            EmptyFit::Fits if nearest == Obstacle::AgentInactive => {
+                "every agent that would do is down or deactivated"
+            }
+            EmptyFit::Fits => return Diagnosis::Waits(Some(nearest)),
         })
     }
 
-    fn contention(&self, holdings: &[(Quantities, Quantities)], framework: usize) -> String {
+    fn contention(
+        &self,
+        holdings: &[(Quantities, Quantities)],
+        framework: usize,
+        obstacle: Option<Obstacle>,
+    ) -> String {
         let mut holders: Vec<_> =
             (0..holdings.len()).filter(|&index| holdings[index] != Default::default()).collect();
         holders.sort_by_key(|&index| index != framework);
@@ -130,11 +142,16 @@ impl Simulation<'_> {
                 (offered, used) => format!("{name} holds {used} in tasks and {offered} in offers"),
             }
         };
-        match holders.iter().take(3).map(describe).collect::<Vec<_>>().join(", ") {
-            text if text.is_empty() => {
-                "nothing is held, yet it is offered nothing that it takes".into()
-            }
-            text => text,
+        let holders = holders.iter().take(3).map(describe).collect::<Vec<_>>().join(", ");
+        // Who holds what says all about a lack of room, and a filter ends by itself.
+        let rule = obstacle.filter(|obstacle| {
+            !matches!(obstacle, Obstacle::InUse | Obstacle::HeldInOffers | Obstacle::Filtered(_))
+        });
+        match (rule, holders.is_empty()) {
+            (Some(rule), true) => rule.to_string(),
+            (Some(rule), false) => format!("{rule}; {holders}"),
+            (None, true) => "nothing is held, yet it is offered nothing that it takes".into(),
+            (None, false) => holders,
         }
     }
 }

@@ -130,6 +130,11 @@ impl JobBook {
         self.queue.heads()
     }
 
+    /// The next pending task of each stage of one shape, in the framework's `order`.
+    pub(crate) fn next_tasks_of(&self, shape: &Shape) -> impl Iterator<Item = WorkId> + use<'_> {
+        self.queue.alike(shape).filter_map(|key| self.next_task(key))
+    }
+
     pub(crate) fn next_task(&self, key: StageKey) -> Option<WorkId> {
         let job = self.job(key.job)?;
         job.stages[key.stage as usize].pending().next().map(|index| job.work(index))

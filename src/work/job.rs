@@ -207,12 +207,7 @@ impl Job {
 
     /// As [`Job::allows`], if its tasks were spread like this.
     pub(crate) fn allows_with(&self, agent: &AgentInfo, spreads: &[Spread]) -> bool {
-        self.kind
-            .rules
-            .constraints
-            .iter()
-            .zip(spreads)
-            .all(|(constraint, spread)| constraint.allows(agent, spread))
+        self.rules().allow(agent, spreads)
     }
 
     /// Whether one of its constraints is on this attribute.
@@ -238,6 +233,10 @@ impl Job {
 
     pub(crate) fn kind_id(&self) -> KindId {
         self.kind.id
+    }
+
+    pub(crate) fn shared_kind(&self) -> Arc<JobKind> {
+        self.kind.clone()
     }
 
     pub(crate) fn rules(&self) -> &JobRules {

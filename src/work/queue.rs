@@ -89,6 +89,10 @@ impl Queue {
         self.all.iter().copied()
     }
 
+    pub fn alike(&self, shape: &Shape) -> impl Iterator<Item = StageKey> + use<'_> {
+        self.by_shape.get(shape).into_iter().flatten().copied()
+    }
+
     pub fn heads(&self) -> impl Iterator<Item = (&StageKey, &Shape)> {
         self.heads.iter()
     }

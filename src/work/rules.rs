@@ -101,6 +101,13 @@ pub struct JobKind {
 }
 
 impl JobRules {
+    /// Whether the constraints let one more task onto this agent, with a spread for each.
+    #[inline]
+    pub fn allow(&self, agent: &AgentInfo, spreads: &[Spread]) -> bool {
+        let mut constraints = self.constraints.iter().zip(spreads);
+        constraints.all(|(constraint, spread)| constraint.allows(agent, spread))
+    }
+
     /// Counts one more task on this agent, in a spread for each constraint.
     #[inline]
     pub fn count_in(&self, agent: &AgentInfo, spreads: &mut [Spread]) {

@@ -1,11 +1,12 @@
 //! Policies: allocators that know what frameworks are waiting to run, and choose agents too.
 
+mod backlog;
 mod best_fit;
 mod per_server;
 mod round;
 mod run;
-mod vacancy;
 
+pub(super) use backlog::Tried;
 pub use round::{Claim, Host, Round};
 
 use crate::record::{AgentId, FrameworkId};
@@ -14,8 +15,8 @@ use crate::resources::Resources;
 /// Runs the allocation cycle in place of Mesos's stages, one grant at a time.
 ///
 /// Grants still travel as offers, and still respect reservations, quota, capabilities, constraints
-/// and filters. Once a cycle over all agents has granted nothing, the policy is not asked again
-/// until something changes.
+/// and filters. While work waits, a policy is asked again at each interval if it has read
+/// [`Round::now`] or has left a task that fits. Otherwise it is asked when something changes.
 pub trait Policy: Send {
     /// The next grant, or `None` to end the cycle. A pick that does not fit, or is for a framework
     /// with nothing waiting, is refused and ends the cycle too.

@@ -3,10 +3,11 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use super::backlog::Backlog;
 use crate::allocator::{AgentInfo, Allocator, Attributes};
 use crate::engine::{KeyedRandom, Time};
 use crate::record::{AgentId, FrameworkId};
-use crate::resources::{Quantities, Resources};
+use crate::resources::Quantities;
 
 /// The cluster as it stands before one pick.
 pub struct Round<'a> {
@@ -14,6 +15,7 @@ pub struct Round<'a> {
     pub(super) claims: &'a [Claim],
     pub(super) hosts: &'a [Host],
     pub(super) random: &'a RefCell<KeyedRandom>,
+    pub(super) has_read_clock: &'a Cell<bool>,
 }
 
 /// A framework that wants offers and has tasks waiting.
@@ -23,11 +25,8 @@ pub struct Claim {
     pub(super) name: String,
     pub(super) weight: f64,
     pub(super) held: Quantities,
-    pub(super) request: Resources,
     pub(super) task: Quantities,
-    pub(super) waiting: u64,
-    /// Its task fits none of the hosts before this one. Within a cycle room only shrinks.
-    pub(super) first_host: Cell<usize>,
+    pub(super) backlog: Backlog,
 }
 
 /// An agent that is part of this cycle.
@@ -42,6 +41,7 @@ pub struct Host {
 impl<'a> Round<'a> {
     /// The time of the cycle.
     pub fn now(&self) -> Time {
+        self.has_read_clock.set(true);
         self.allocator.clock.now
     }
 
@@ -52,7 +52,7 @@ impl<'a> Round<'a> {
 
     /// The frameworks that still have tasks waiting, in the order of their names.
     pub fn claims(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
-        self.claims.iter().filter(|claim| claim.waiting > 0)
+        self.claims.iter().filter(|claim| claim.waiting() > 0)
     }
 
     /// The agents that had something free when the cycle began, in the scenario's `agent_order`.
@@ -62,16 +62,14 @@ impl<'a> Round<'a> {
 
     /// The agents on which the framework's next task [fits](Self::fits).
     pub fn hosts_for(&self, claim: &'a Claim) -> impl Iterator<Item = &'a Host> {
-        let rest = &self.hosts[claim.first_host.get()..];
-        let skipped = rest.iter().position(|host| self.fits(claim, host)).unwrap_or(rest.len());
-        claim.first_host.set(claim.first_host.get() + skipped);
-        rest[skipped..].iter().filter(move |host| self.fits(claim, host))
+        claim.backlog.hosts_left(self.hosts).iter().filter(move |host| self.fits(claim, host))
     }
 
-    /// Whether a pick of the framework's next task on this agent would be granted.
+    /// Whether the framework would put its next task on this agent, and the pick would be
+    /// granted. An agent on which it has declined room for that task does not fit, until a cycle
+    /// has found the task no other.
     pub fn fits(&self, claim: &Claim, host: &Host) -> bool {
-        (!claim.request.is_plain() || host.free.contains(&claim.task))
-            && self.allocator.place(claim.framework, host.agent, &claim.request).is_some()
+        claim.backlog.untried_fit(self.allocator, host).is_some()
     }
 
     /// The next uniform number in [0, 1) of a sequence that follows from the seed and the cycle.
@@ -108,14 +106,15 @@ impl Claim {
         &self.held
     }
 
-    /// What its next task needs.
+    /// What its next task needs, with what its framework adds. That task is the first in the
+    /// framework's order that fits on some host, or else the first of all.
     pub fn task(&self) -> &Quantities {
         &self.task
     }
 
     /// How many of its tasks are pending, less those that its offers have room for.
     pub fn waiting(&self) -> u64 {
-        self.waiting
+        self.backlog.waiting()
     }
 }
 

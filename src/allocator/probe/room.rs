@@ -1,27 +1,37 @@
 //! How much of an agent is within a framework's reach, and what keeps the rest from it.
 
-use super::{Obstacle, Probe};
-use crate::allocator::Capabilities;
-use crate::allocator::client::{Client, ClientId};
+use smallvec::SmallVec;
+
+use super::{Need, Probe};
+use crate::allocator::Obstacle;
+use crate::allocator::rules::{Asker, Ceiling};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Limits, Quantities, Resources};
 
-/// An agent's resources as one framework in one role finds them. Each holds all of the next.
+/// An agent's resources as one framework in one role finds them, with the slack that it could be
+/// lent. Each field holds all of the next.
 pub struct Room {
-    /// What no task or executor has, and the slack that could be lent.
+    /// What no task or executor has.
     pub unused: Resources,
-    /// Without other roles' reservations.
-    pub for_role: Resources,
-    /// Without what the framework's capabilities hide.
-    pub usable: Resources,
-    /// Without what tenants still occupy.
-    pub vacated: Resources,
+    /// Each rule that narrows this down, other than quota, with what it leaves.
+    pub cuts: SmallVec<[(Obstacle, Resources); 3]>,
     /// Without other frameworks' offers.
     pub unclaimed: Resources,
     /// Without its own offers either.
     pub free: Resources,
     /// Why the framework is offered nothing at all there.
     pub barrier: Option<Obstacle>,
+}
+
+struct Cuts<'a> {
+    slack: &'a Resources,
+    list: SmallVec<[(Obstacle, Resources); 3]>,
+}
+
+impl Asker for Cuts<'_> {
+    fn note_cut(&mut self, rule: Obstacle, left: &Resources) {
+        self.list.push((rule, left + self.slack));
+    }
 }
 
 /// The unreserved firm scalars that quota lets a role have on top of what it holds.
@@ -34,11 +44,6 @@ pub struct QuotaRoom {
 }
 
 impl Probe<'_> {
-    fn client(&self, framework: FrameworkId, role: RoleId) -> Option<(ClientId, &Client)> {
-        let id = self.allocator.framework(framework)?.client(role)?;
-        Some((id, &self.allocator.clients[id.index()])).filter(|(_, client)| client.subscribed)
-    }
-
     /// How many agents may be offered.
     pub fn active_agents(&self) -> usize {
         self.allocator.active_agents
@@ -46,7 +51,7 @@ impl Probe<'_> {
 
     /// What no task or executor has on an agent; `None` if the agent is not offered at all.
     pub fn unused(&self, agent: AgentId) -> Option<Resources> {
-        Some(self.allocator.agent(agent).filter(|agent| agent.active)?.unused())
+        Some(self.active_agent(agent)?.unused())
     }
 
     /// An agent's offers, with those that have yet to reach the master.
@@ -60,61 +65,26 @@ impl Probe<'_> {
 
     /// [`Obstacle::Inactive`] or [`Obstacle::Suppressed`], if it gets no offers in this role.
     pub fn absence(&self, framework: FrameworkId, role: RoleId) -> Option<Obstacle> {
-        match self.client(framework, role) {
-            Some((_, client)) if self.allocator.frameworks[framework.index()].active => {
-                client.suppressed.then_some(Obstacle::Suppressed)
-            }
-            _ => Some(Obstacle::Inactive),
-        }
+        let client = self.client(framework, role);
+        client.map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].absence)
     }
 
     /// `None` if the agent is not offered at all, or the framework is not subscribed to the role.
     pub fn room(&self, framework: FrameworkId, role: RoleId, id: AgentId) -> Option<Room> {
-        let (allocator, (own, client)) = (self.allocator, self.client(framework, role)?);
-        let unused = self.unused(id)?;
-        let agent = allocator.agents.get(id);
-        let slack = self.slack_for(client, id);
-        let usable = allocator.usable_part(client, id, unused.clone()) + &slack;
-        let free = allocator.usable_part(client, id, agent.offerable()) + &slack;
-        let own_offers = agent.offers().filter(|(holder, _)| *holder == own);
+        let (client, agent) = (self.client(framework, role)?, self.active_agent(id)?);
+        let (rules, unused) = (self.rules(client), agent.unused());
+        let slack = rules.slack(agent);
+        let mut cuts = Cuts { slack: &slack, list: SmallVec::new() };
+        rules.as_if_free(&unused).usable(agent, &mut cuts);
+        let free = rules.usable(agent, &mut ()) + &slack;
+        let own_offers = agent.offers().filter(|(holder, _)| *holder == client);
         Some(Room {
-            for_role: unused.allocatable_to(allocator.role_name(role)) + &slack,
+            cuts: cuts.list,
             unused: unused + &slack,
-            vacated: match &agent.lending {
-                Some(lending) => &usable - &lending.held_back,
-                None => usable.clone(),
-            },
-            usable,
             unclaimed: own_offers.fold(free.clone(), |sum, (_, offer)| sum + offer),
             free,
-            barrier: self.barrier(client, id),
+            barrier: rules.admit(agent).err(),
         })
-    }
-
-    fn barrier(&self, client: &Client, id: AgentId) -> Option<Obstacle> {
-        let requires = self.allocator.agents.get(id).requires;
-        let lacks = |needed| requires.has(needed) && !client.capabilities.has(needed);
-        let barriers = [
-            (client.excluded.get(id.index()) == Some(&true), Obstacle::Constraints),
-            (lacks(Capabilities::GPU_RESOURCES), Obstacle::GpuFiltering),
-            (lacks(Capabilities::REGION_AWARE), Obstacle::RemoteRegion),
-        ];
-        barriers.into_iter().find_map(|(stands, obstacle)| stands.then_some(obstacle))
-    }
-
-    /// What would keep an active agent from the framework even if `whole`, its part, were free.
-    pub fn lasting_obstacle(
-        &self,
-        framework: FrameworkId,
-        role: RoleId,
-        id: AgentId,
-        whole: &Resources,
-    ) -> Option<Obstacle> {
-        let (allocator, (_, client)) = (self.allocator, self.client(framework, role)?);
-        allocator.agent(id).filter(|agent| agent.active)?;
-        let is_too_little =
-            !allocator.has_policy() && !allocator.is_allocatable(Some(client), whole);
-        self.barrier(client, id).or(is_too_little.then_some(Obstacle::BelowMinimum))
     }
 
     /// What quota leaves a role.
@@ -123,32 +93,29 @@ impl Probe<'_> {
         let Some(quota) = self.allocator.roles[role].quota else {
             return QuotaRoom {
                 below_limit: None,
-                grantable: (!budget.required.is_empty()).then(|| budget.surplus.clamp(pool)),
+                grantable: (!budget.required().is_empty()).then(|| budget.surplus().clamp(pool)),
             };
         };
-        let limit = &budget.allowances[quota].room;
+        let limit = budget.room(quota);
         QuotaRoom {
             below_limit: (!limit.is_empty()).then(|| limit.clamp(pool)),
-            grantable: Some(budget.towards_guarantee(quota, pool).0),
+            grantable: Some(budget.towards_guarantee(quota, pool).in_all),
         }
     }
 
-    /// [`Obstacle::BelowMinimum`] or [`Obstacle::Filtered`], if either keeps back these free
-    /// resources once quota has cut them down to `most`.
+    /// If the minimum or a filter keeps back some of what is free on an agent once quota has cut
+    /// it down to `most`: which of the two, and what would be offered for the task all the same.
     pub fn refusal(
         &self,
-        (framework, role): (FrameworkId, RoleId),
+        need: &Need<'_>,
         agent: AgentId,
-        mut offer: Resources,
         most: Option<&Quantities>,
-    ) -> Option<Obstacle> {
-        let (allocator, (id, client)) = (self.allocator, self.client(framework, role)?);
-        if let Some(most) = most {
-            offer.chop(&Limits::at(most, &offer.plain_quantities()));
-        }
-        if !allocator.is_allocatable(Some(client), &offer) {
-            return Some(Obstacle::BelowMinimum);
-        }
-        self.filter(id, agent, &offer)
+    ) -> Option<(Obstacle, Resources)> {
+        let (client, agent) = (self.client(need.framework, need.role)?, self.active_agent(agent)?);
+        let most = most.map(|most| Limits::at(most, self.allocator.pool()));
+        let ceiling = most.as_ref().map_or(Ceiling::None, Ceiling::Fixed);
+        let forecast =
+            self.forecast(self.rules(client).within(ceiling).as_if_active(), need, agent);
+        Some((forecast.refusals().max()?, forecast.offer()))
     }
 }

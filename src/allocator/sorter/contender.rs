@@ -1,6 +1,6 @@
 //! What a sorter sees of a role or a framework.
 
-use super::Scene;
+use super::SorterView;
 use crate::allocator::Demand;
 use crate::allocator::shares::{Kind, NodeId};
 use crate::engine::Time;
@@ -12,7 +12,7 @@ use crate::resources::{Quantities, Scalar};
 /// those frameworks, under its own name and with weight 1.
 #[derive(Clone, Copy)]
 pub struct Contender<'a> {
-    pub(super) scene: &'a Scene<'a>,
+    pub(super) view: &'a SorterView<'a>,
     pub(super) node: NodeId,
 }
 
@@ -20,8 +20,8 @@ impl<'a> Contender<'a> {
     /// The framework's name, or the role's full name.
     pub fn name(&self) -> &'a str {
         match self.kind() {
-            Kind::Role(role) | Kind::Own(role) => self.scene.allocator.role_name(role),
-            Kind::Client(_) | Kind::Root => &self.scene.tree.node(self.node).name,
+            Kind::Role(role) | Kind::Own(role) => self.view.allocator.role_name(role),
+            Kind::Client(_) | Kind::Root => &self.view.tree.node(self.node).name,
         }
     }
 
@@ -32,12 +32,12 @@ impl<'a> Contender<'a> {
 
     /// What it holds in offers and tasks, with all below it.
     pub fn held(&self) -> &'a Quantities {
-        &self.scene.tree.account(self.node).held
+        &self.view.tree.account(self.node).held
     }
 
     /// What the cluster has, without the names that are excluded from fair sharing.
     pub fn total(&self) -> &'a Quantities {
-        self.scene.tree.counted_pool()
+        self.view.tree.counted_pool()
     }
 
     /// The fraction of one resource that it holds.
@@ -55,29 +55,29 @@ impl<'a> Contender<'a> {
 
     /// Its weight among its siblings. That of a framework is 1.
     pub fn weight(&self) -> f64 {
-        self.scene.tree.account(self.node).weight
+        self.view.tree.account(self.node).weight
     }
 
     /// Its part of the whole cluster's weight, from 0 to 1.
     pub fn relative_weight(&self) -> f64 {
-        self.scene.relative_weight(self.node)
+        self.view.relative_weight(self.node)
     }
 
     /// How many grants it has had.
     pub fn grants(&self) -> u64 {
-        self.scene.tree.account(self.node).grants
+        self.view.tree.account(self.node).grants
     }
 
     /// The sub-roles of a role, or else its frameworks.
     pub fn members(&self) -> impl Iterator<Item = Contender<'a>> + use<'a> {
-        let scene = self.scene;
-        let mut children = &scene.tree.node(self.node).children[..];
+        let view = self.view;
+        let mut children = &view.tree.node(self.node).children[..];
         if let [only] = children
-            && matches!(scene.tree.node(*only).kind, Kind::Own(_))
+            && matches!(view.tree.node(*only).kind, Kind::Own(_))
         {
-            children = &scene.tree.node(*only).children;
+            children = &view.tree.node(*only).children;
         }
-        children.iter().map(move |node| Contender { scene, node: *node })
+        children.iter().map(move |node| Contender { view, node: *node })
     }
 
     /// How many tasks it has waiting, with all below it. Needs [`Sorter::wants_demand`].
@@ -95,7 +95,7 @@ impl<'a> Contender<'a> {
     ///
     /// [`Sorter::wants_demand`]: super::Sorter::wants_demand
     pub fn is_exhausted(&self, name: &str) -> bool {
-        self.scene.exhausted().get(name) > Scalar::ZERO
+        self.view.exhausted().get(name) > Scalar::ZERO
     }
 
     /// Whether it can use nothing more: it has no task waiting that does not need an exhausted
@@ -104,10 +104,9 @@ impl<'a> Contender<'a> {
     /// [`Sorter::wants_demand`]: super::Sorter::wants_demand
     pub fn is_blocked(&self) -> bool {
         match self.demand() {
-            _ if self.scene.tree.node(self.node).active == 0 => true,
+            _ if self.view.tree.node(self.node).active == 0 => true,
             Some(demand) => {
-                demand.count == 0
-                    || !demand.task.quantities().min(self.scene.exhausted()).is_empty()
+                demand.count == 0 || !demand.task.quantities().min(self.view.exhausted()).is_empty()
             }
             None => self.members().all(|member| member.is_blocked()),
         }
@@ -116,29 +115,29 @@ impl<'a> Contender<'a> {
     /// A uniform number in [0, 1) that follows from the seed, and is new for each contender,
     /// agent and cycle.
     pub fn random(&self) -> f64 {
-        self.scene.random(self.node)
+        self.view.random(self.node)
     }
 
     /// The time of the cycle.
     pub fn now(&self) -> Time {
-        self.scene.allocator.clock.now
+        self.view.allocator.clock.now
     }
 
     /// Stops the whole run with an error, once this instant is over.
     pub fn abort(&self, message: impl Into<String>) {
-        let failure = &self.scene.allocator.failure;
+        let failure = &self.view.allocator.failure;
         failure.get_or_init(|| ("sorter", message.into()));
     }
 
     fn kind(&self) -> Kind {
-        self.scene.tree.node(self.node).kind
+        self.view.tree.node(self.node).kind
     }
 
     fn demand(&self) -> Option<&'a Demand> {
         let Kind::Client(client) = self.kind() else {
             return None;
         };
-        let allocator = self.scene.allocator;
+        let allocator = self.view.allocator;
         Some(&allocator.frameworks[allocator.clients[client.index()].framework.index()].demand)
     }
 }

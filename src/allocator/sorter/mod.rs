@@ -2,11 +2,11 @@
 
 mod contender;
 mod hdrf;
-mod scene;
 mod simple;
+mod view;
 
 pub use contender::Contender;
-pub(super) use scene::Scene;
+pub(super) use view::SorterView;
 
 /// Orders roles, and the frameworks within a role, by a key: the lowest is offered first.
 ///

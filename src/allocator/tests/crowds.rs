@@ -1,5 +1,5 @@
 //! More frameworks than the plain model is quick with, against DRF through the public trait, which
-//! sorts afresh for each agent and takes no lane.
+//! sorts afresh for each agent and takes no fast path.
 
 use std::sync::Arc;
 
@@ -8,9 +8,9 @@ use crate::allocator::{Allocator, AllocatorSettings, Cycle, FrameworkInfo, Grant
 use crate::engine::{Duration, Stream, Time};
 use crate::record::{AgentId, FrameworkId};
 
-fn offers(frameworks: usize, longest_filter: u64, takes_lanes: bool) -> Vec<Grant> {
+fn offers(frameworks: usize, longest_filter: u64, uses_fast_paths: bool) -> Vec<Grant> {
     let mut allocator = Allocator::new(&AllocatorSettings::default(), 1);
-    if !takes_lanes {
+    if !uses_fast_paths {
         allocator.set_sorter(SORTERS[0].1());
     }
     for index in 0..frameworks {

@@ -20,7 +20,7 @@ pub struct Framework {
     pub picky_in: Option<&'static str>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Agent {
     pub total: Resources,
     pub active: bool,
@@ -44,7 +44,7 @@ pub struct Holding {
 /// A node of the sorters: a role's path, and a framework in it or `None` for the role itself.
 pub type Node = (String, Option<usize>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Model {
     pub settings: AllocatorSettings,
     pub seed: u64,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::model::{Model, Node, Place};
 use crate::allocator::{AgentOrder, Capabilities, SlackBooks, SlackScheme};
 use crate::engine::KeyedRandom;
-use crate::resources::{Entry, Quantities, Resources, Scalar, Tenure, is_within};
+use crate::resources::{Entry, Quantities, Resources, Revocable, Scalar, Tenure, is_within};
 
 pub type Offers = BTreeMap<Place, Resources>;
 
@@ -31,7 +31,12 @@ fn sum(parts: impl Iterator<Item = Quantities>) -> Quantities {
 }
 
 impl Model {
-    pub fn allocate(&mut self, wanted: Option<&[usize]>) -> (Offers, Vec<(usize, usize)>) {
+    /// A policy replaces the first two stages. It makes one pick at most, whose grant is given.
+    pub fn allocate(
+        &mut self,
+        wanted: Option<&[usize]>,
+        policy: Option<Option<(Place, Resources)>>,
+    ) -> (Offers, Vec<(usize, usize)>) {
         let is_wanted = |id: &usize| wanted.is_none_or(|wanted| wanted.contains(id));
         let candidates: Vec<usize> = self.agents.keys().copied().filter(is_wanted).collect();
         let active: Vec<usize> =
@@ -41,7 +46,14 @@ impl Model {
             self.cached_weights.entry(path.clone()).or_insert(weight);
         }
         let (mut headroom, mut offers) = (self.headroom(), Offers::new());
-        for stage in [Stage::Guarantees, Stage::FairShares, Stage::Slack] {
+        if let Some(Some((place, offer))) = &policy {
+            let parts = [offer - &offer.slack(), offer.slack()];
+            for part in parts.iter().filter(|part| !part.is_empty()) {
+                self.grant(*place, part, &mut offers);
+            }
+        }
+        let stages = [Stage::Guarantees, Stage::FairShares, Stage::Slack];
+        for stage in stages.into_iter().filter(|stage| policy.is_none() || *stage == Stage::Slack) {
             for agent in self.agent_order(stage, &active) {
                 for role in self.role_order(stage, "") {
                     for framework in self.framework_order(stage, role) {
@@ -163,25 +175,44 @@ impl Model {
     }
 
     fn serve(&mut self, stage: Stage, place: Place, headroom: &mut Headroom, offers: &mut Offers) {
-        let framework = &self.frameworks[&place.framework];
-        let has = |capability| framework.capabilities.has(capability);
-        let has_gpus = self.agents[&place.agent].total.scalar("gpus") > Scalar::ZERO;
-        if (has_gpus && self.settings.filter_gpu_resources && !has(Capabilities::GPU_RESOURCES))
-            || (framework.picky_in == Some(place.role) && place.agent % 2 == 1)
-        {
+        if !self.is_admitted(place) {
             return;
         }
         if stage == Stage::Slack {
             let slack = self.slack_offer(place);
             let whole = offers.get(&place).cloned().unwrap_or_default() + &slack;
-            if has(Capabilities::REVOCABLE_RESOURCES)
-                && !slack.is_empty()
-                && self.may_offer(place, &whole)
-            {
+            if !slack.is_empty() && self.may_offer(place, &whole) {
                 self.grant(place, &slack, offers);
             }
             return;
         }
+        let (offer, guaranteed) = self.within_quota(stage, place, headroom);
+        if (stage == Stage::FairShares || !guaranteed.is_empty()) && self.may_offer(place, &offer) {
+            self.grant(place, &offer, offers);
+            let amounts = offer.filter(is_plain).quantities();
+            headroom.required -= &guaranteed;
+            headroom.available -= &amounts;
+            headroom.consumed.entry(place.role).and_modify(|consumed| *consumed += &amounts);
+        }
+    }
+
+    fn is_admitted(&self, place: Place) -> bool {
+        let framework = &self.frameworks[&place.framework];
+        let hides_gpus = self.settings.filter_gpu_resources
+            && !framework.capabilities.has(Capabilities::GPU_RESOURCES);
+        let has_gpus = self.agents[&place.agent].total.scalar("gpus") > Scalar::ZERO;
+        let is_excluded = framework.picky_in == Some(place.role) && place.agent % 2 == 1;
+        !(is_excluded || (has_gpus && hides_gpus))
+    }
+
+    /// What is free for a framework in a role, and the part of it that goes towards a guarantee.
+    fn within_quota(
+        &self,
+        stage: Stage,
+        place: Place,
+        headroom: &Headroom,
+    ) -> (Resources, Quantities) {
+        let has = |capability| self.frameworks[&place.framework].capabilities.has(capability);
         let held_back = Resources::from(&self.slack(place.agent).held_back);
         let usable = (self.free(place.agent) - &held_back).filter(|entry| {
             entry.role().is_none_or(|owner| is_within(place.role, owner))
@@ -204,26 +235,54 @@ impl Model {
             extra = extra.min(&(&headroom.available - &headroom.required));
         }
         let amounts = &guaranteed + &extra;
-        let offer = usable.filter(|entry| !is_plain(entry)) + &Resources::from(&amounts);
-        if (stage == Stage::FairShares || !guaranteed.is_empty()) && self.may_offer(place, &offer) {
-            self.grant(place, &offer, offers);
-            headroom.required -= &guaranteed;
-            headroom.available -= &amounts;
-            headroom.consumed.entry(place.role).and_modify(|consumed| *consumed += &amounts);
+        (usable.filter(|entry| !is_plain(entry)) + &Resources::from(&amounts), guaranteed)
+    }
+
+    fn takes_part(&self, place: Place) -> bool {
+        self.agents.get(&place.agent).is_some_and(|agent| agent.active)
+            && self.frameworks.get(&place.framework).is_some_and(|known| {
+                known.active
+                    && known.roles.contains(&place.role)
+                    && !known.suppressed.contains(&place.role)
+            })
+    }
+
+    /// What a cycle over one agent would offer, if no other framework or role wanted offers.
+    pub fn offer_alone(&self, place: Place, has_policy: bool) -> Resources {
+        let (mut model, mut offers) = (self.clone(), Offers::new());
+        let mut headroom = self.headroom();
+        for stage in [Stage::Guarantees, Stage::FairShares, Stage::Slack] {
+            if self.takes_part(place) && (!has_policy || stage == Stage::Slack) {
+                model.serve(stage, place, &mut headroom, &mut offers);
+            }
         }
+        offers.remove(&place).unwrap_or_default()
+    }
+
+    /// What a policy's pick of this request is granted.
+    pub fn pick(&self, place: Place, request: &Resources, mode: Revocable) -> Option<Resources> {
+        if !self.takes_part(place) || !self.is_admitted(place) {
+            return None;
+        }
+        let (firm, _) = self.within_quota(Stage::Guarantees, place, &self.headroom());
+        let offer = (firm + &self.slack_offer(place)).find(request, mode)?;
+        (!self.is_filtered(place, &offer)).then_some(offer)
+    }
+
+    fn is_filtered(&self, place: Place, offer: &Resources) -> bool {
+        self.filters.iter().any(|(at, refused, until)| {
+            *at == place && *until > self.now && refused.contains(offer)
+        })
     }
 
     fn may_offer(&self, place: Place, offer: &Resources) -> bool {
         let own =
             self.frameworks[&place.framework].minimums.iter().find(|(role, _)| *role == place.role);
         let minimums = own.map_or(&self.settings.min_allocatable, |(_, minimums)| minimums);
-        let is_refused = |(at, refused, until): &(Place, Resources, _)| {
-            *at == place && *until > self.now && refused.contains(offer)
-        };
         !offer.is_empty()
             && (minimums.is_empty()
                 || minimums.iter().any(|minimum| offer.quantities().contains(minimum)))
-            && !self.filters.iter().any(is_refused)
+            && !self.is_filtered(place, offer)
     }
 
     fn grant(&mut self, place: Place, resources: &Resources, offers: &mut Offers) {
@@ -265,6 +324,9 @@ impl Model {
     }
 
     fn slack_offer(&self, place: Place) -> Resources {
+        if !self.frameworks[&place.framework].capabilities.has(Capabilities::REVOCABLE_RESOURCES) {
+            return Resources::default();
+        }
         let books = self.slack(place.agent);
         let of_others =
             self.idle(place.agent).filter(|entry| !is_within(place.role, entry.role().unwrap()));

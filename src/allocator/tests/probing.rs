@@ -1,7 +1,7 @@
 //! The probe names the one thing that stands between a task and an offer.
 
 use super::rig::{Rig, of};
-use crate::allocator::{Capabilities, Obstacle, SlackScheme};
+use crate::allocator::{Capabilities, Need, Obstacle, SlackScheme};
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId};
 use crate::resources::{Conversion, Revocable};
@@ -15,7 +15,9 @@ fn obstacle(total: &str, story: impl FnOnce(&mut Rig)) -> Option<Obstacle> {
     rig.agent(total);
     rig.framework("w");
     story(&mut rig);
-    rig.allocator.probe(rig.now).obstacle(WAITER, AGENT, &of("cpus:2"), Revocable::Never)
+    let (role, request) = (rig.allocator.role("w"), &of("cpus:2"));
+    let need = Need { framework: WAITER, role, request, revocable: Revocable::Never };
+    rig.allocator.probe(rig.now).obstacle(&need, AGENT)
 }
 
 fn offer_to_another(rig: &mut Rig) -> FrameworkId {

@@ -4,7 +4,9 @@
 //! may sit out any cycle that it says is useless, while the model runs them all.
 
 mod calm;
+mod obstacles;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::model::{Framework, Model, Place};
@@ -12,11 +14,11 @@ use super::model_cycle::Offers;
 use super::rig::of;
 use crate::allocator::{
     AgentInfo, AgentOrder, Allocator, AllocatorSettings, Capabilities, Cycle, FrameworkInfo,
-    SORTERS, SlackScheme,
+    Obstacle, SORTERS, SlackScheme,
 };
 use crate::engine::{Duration, Stream, Time};
 use crate::record::{AgentId, FrameworkId, RoleId};
-use crate::resources::{Conversion, Quantities, Reservation, Resources, Revocable, Scalar};
+use crate::resources::{Conversion, Quantities, Reservation, Resources, Scalar};
 
 const ROLES: &[&str] = &["*", "a", "b", "a-1", "c", "a/x", "a/y", "a/x/deep", "b/z", "b/+"];
 const PLAIN_TOTALS: &[&str] =
@@ -42,6 +44,10 @@ struct Pair {
     offers: usize,
     slack_offers: usize,
     skipped: usize,
+    /// The next pick of the policy, if one runs the cycle.
+    script: Option<obstacles::Script>,
+    /// What the probe has answered, without the ends of filters.
+    answers: BTreeSet<Option<Obstacle>>,
 }
 
 fn agent_id(index: usize) -> AgentId {
@@ -75,6 +81,8 @@ impl Pair {
             offers: 0,
             slack_offers: 0,
             skipped: 0,
+            script: None,
+            answers: BTreeSet::new(),
         }
     }
 
@@ -355,8 +363,10 @@ impl Pair {
     }
 
     fn cycle(&mut self, agents: Option<&[usize]>) {
-        let (now, is_promised) = (self.model.now, self.probe_sees_room());
-        let (offers, inverse_offers) = self.model.allocate(agents);
+        let (now, (place, request, mode)) = (self.model.now, self.any_need());
+        let is_promised = self.check_probe(place, &request, mode) && self.script.is_none();
+        let pick = self.script_pick(place, &request, mode, agents);
+        let (offers, inverse_offers) = self.model.allocate(agents, pick);
         assert!(
             agents.is_some() || !is_promised || !offers.is_empty(),
             "the probe saw no obstacle"
@@ -391,14 +401,6 @@ impl Pair {
                 self.slack_offers += 1;
             }
         }
-    }
-
-    fn probe_sees_room(&mut self) -> bool {
-        let framework = FrameworkId::from_index(self.draws.below(self.size) as usize);
-        let agent = agent_id(self.draws.below(self.size) as usize);
-        let probe = self.fast.probe(self.model.now);
-        probe.standings(agent);
-        probe.obstacle(framework, agent, &of("cpus:1"), Revocable::Never).is_none()
     }
 }
 

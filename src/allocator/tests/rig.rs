@@ -8,7 +8,7 @@ use crate::allocator::{
 };
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId, RoleId};
-use crate::resources::Resources;
+use crate::resources::{Resources, Revocable};
 
 pub fn of(text: &str) -> Resources {
     text.parse().unwrap()
@@ -66,8 +66,13 @@ impl Rig {
     /// A framework with endless tasks of this size.
     pub fn user(&mut self, role: &str, task: &str) -> FrameworkId {
         let id = self.framework(role);
-        self.allocator.set_demand(id, Demand { task: of(task), count: 1_000_000 });
+        self.demand(id, task, 1_000_000);
         id
+    }
+
+    pub fn demand(&mut self, id: FrameworkId, task: &str, count: u64) {
+        let demand = Demand::uniform(self.roles[id.index()], of(task), Revocable::Never, count);
+        self.allocator.set_demand(id, demand);
     }
 
     pub fn weight(&mut self, role: &str, weight: f64) {

@@ -1,7 +1,7 @@
 //! Sorters and policies against the cases of the papers that proposed them.
 
 use super::rig::{Rig, of};
-use crate::allocator::{Demand, Pick, Policy, Round};
+use crate::allocator::{Pick, Policy, Round};
 use crate::record::{AgentId, FrameworkId};
 
 fn sorted_by(sorter: &str, total: &str) -> (Rig, AgentId) {
@@ -74,7 +74,7 @@ fn what_a_member_does_not_want_stays_in_its_group() {
             ["n1", "n2/a", "n2/b"].into_iter().for_each(|role| _ = rig.user(role, "cpus:1"));
             let last = rig.user("n2/c", last_task);
             if last_task == "gpus:1" {
-                rig.allocator.set_demand(last, Demand { task: of(last_task), count: 0 });
+                rig.demand(last, last_task, 0);
             }
             assert_eq!(rig.fill(), expected, "{sorter}");
         }
@@ -103,7 +103,7 @@ fn a_policy_grants_no_more_than_is_pending_and_not_yet_on_offer() {
     let (agent, user) = (rig.agent("cpus:8;ports:[1-9]"), rig.framework("a"));
     assert!(rig.offers().is_empty());
     assert_eq!(rig.allocator.next_useful_run(), None);
-    rig.allocator.set_demand(user, Demand { task: of("cpus:1;ports:2"), count: 2 });
+    rig.demand(user, "cpus:1;ports:2", 2);
     assert_eq!(rig.offers(), ["a cpus:2;ports:[1-4]"]);
     assert!(rig.offers().is_empty());
     rig.decline(agent, 5);
@@ -148,7 +148,18 @@ fn a_bad_pick_is_refused_and_a_repeated_one_ends_with_the_demand() {
         rig.allocator.set_policy(Box::new(Stubborn(pick)));
         rig.agent("cpus:8;mem:8");
         rig.framework("a");
-        rig.allocator.set_demand(framework, Demand { task: of("cpus:1"), count: 3 });
+        rig.demand(framework, "cpus:1", 3);
         assert_eq!(rig.offers(), Vec::from_iter(expected));
     }
+}
+
+#[test]
+fn a_pick_completes_an_offer_that_the_framework_holds_for_other_tasks() {
+    let mut rig = run_by("bestfit-drf");
+    let (_, user) = (rig.agent("cpus:2;mem:100"), rig.framework("a"));
+    rig.demand(user, "cpus:1", 2);
+    assert_eq!(rig.offers(), ["a cpus:2"]);
+    rig.demand(user, "cpus:1;mem:30", 2);
+    assert_eq!(rig.offers(), ["a mem:60"]);
+    assert!(rig.offers().is_empty());
 }

@@ -124,7 +124,7 @@ impl Line {
             return (Reason::NoRevocable.into(), total.saturating_sub(unused) as f64);
         }
         if let Some(obstacle) =
-            self.prospect.obstacle().filter(|_| shape.revocable == Revocable::Never)
+            self.empty_fit.obstacle().filter(|_| shape.revocable == Revocable::Never)
         {
             return (obstacle.into(), total.saturating_sub(unused) as f64);
         }

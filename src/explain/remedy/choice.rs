@@ -65,8 +65,13 @@ impl Case<'_> {
                 ),
                 remedy("reserve less, or unreserve what is idle", []),
             ],
+            Reason::PortsTaken => vec![
+                remedy("ask for a number of ports, as in `ports:1`, or give the agents more", []),
+                self.add_agents(),
+            ],
             Reason::Fragmented => vec![
-                setting("pack tasks more tightly", "allocator.policy=bestfit-drf"),
+                setting("pack tasks more tightly", "allocator.policy=bestfit-drf")
+                    .filter(|_| self.scenario.allocator.policy != "bestfit-drf"),
                 remedy("use smaller tasks or larger agents", []),
             ],
             Reason::ClusterFull | Reason::Overtaken | Reason::RankedLast => {

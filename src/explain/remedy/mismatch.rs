@@ -52,6 +52,7 @@ impl Case<'_> {
                 &self.shape.request,
                 site,
             )
+            .map(|size| size.resources)
         };
         let agents = || self.scenario.agents.iter();
         let fits = |agent: &AgentPlan| {

@@ -1,6 +1,8 @@
 //! Each cause on a small case whose task-seconds are worked out beside it.
 
 use super::{load, verdict};
+use crate::engine::Time;
+use crate::explain::look_at;
 
 const AGENT: &str = "agents.node.resources = 'cpus:4'\n";
 const ONE_TASK: &str = "frameworks.a.jobs.work.resources = 'cpus:2'\n";
@@ -138,4 +140,37 @@ fn what_is_unreserved_under_a_tenant_is_held_back() {
 fn work_of_the_warm_up_is_left_out_as_in_the_summary() {
     let jobs = "warmup = 10\nframeworks.a.jobs.work = { every = 30, resources = 'cpus:5' }";
     causes_are(&[jobs, AGENT], &[("too_large", 70.0 + 40.0 + 10.0)]);
+}
+
+#[test]
+fn slack_does_not_lift_a_firm_part_over_the_minimum() {
+    // The cycle must grant the two firm cpus on their own before slack can travel with them.
+    let text = "allocator.slack = 'strict'\nagents.node.resources = 'cpus:2;cpus(owner):2'
+        frameworks.a.revocable = 'fallback'";
+    for minimum in
+        ["frameworks.a.min_allocatable = ['cpus:3']", "allocator.min_allocatable = ['cpus:4']"]
+    {
+        causes_are(&[text, minimum, ONE_TASK], &[("below_minimum", 100.0)]);
+        let scenario = load(&["duration = 100", text, minimum, ONE_TASK].join("\n"));
+        let moment = look_at(&scenario, "node-0", Time::from_micros(50_000_000)).unwrap();
+        assert_eq!(moment.order[0].status, "what it could be offered is below the minimum");
+    }
+}
+
+#[test]
+fn the_minimum_offer_is_no_cause_under_a_policy() {
+    let policy = "allocator = { policy = 'psdsf', min_allocatable = ['cpus:5'] }";
+    let jobs = "frameworks.a.jobs.work = { tasks = 2, resources = 'cpus:4', duration = 10.25 }";
+    causes_are(&[AGENT, policy, jobs], &[("cluster_full", 10.25), ("next_cycle", 0.75)]);
+}
+
+#[test]
+fn a_port_that_is_taken_is_not_fragmentation() {
+    let agent = "agents.node.resources = 'cpus:4;mem:4096;ports:[80-81];slots:{x,y}'";
+    for asked in ["ports:[80-80]", "ports:2", "slots:{y}"] {
+        let jobs = format!(
+            "frameworks.a.jobs.work = {{ tasks = 2, resources = 'cpus:1;{asked}', duration = 60 }}"
+        );
+        causes_are(&[agent, &jobs], &[("ports_taken", 60.0)]);
+    }
 }

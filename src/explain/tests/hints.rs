@@ -1,6 +1,8 @@
 //! Small cases with one obvious cause: it comes first, with a hint that fits.
 
-use super::{load, verdict};
+use super::{explain_all, load, verdict};
+use crate::scenario::Scenario;
+use crate::simulation::tests::random::random_scenario_of_any_model;
 
 const AGENT: &str = "agents.node.resources = 'cpus:4'";
 const TASK: &str = "frameworks.a.jobs.work = { at = 10, resources = 'cpus:2' }";
@@ -85,4 +87,27 @@ fn a_gang_waits_as_a_whole() {
             "{hoard}"
         );
     }
+}
+
+#[test]
+fn every_setting_that_a_hint_suggests_is_accepted() {
+    let balloon = "duration = 60\nagents.g.resources = 'cpus(a):4;mem(a):4096'
+        frameworks.f = { kind = 'balloon', jobs.j = { resources = 'cpus:1;mem:128', duration = 10 } }";
+    let reserved = &verdict(&load(balloon), "f").findings[0];
+    assert_eq!((reserved.cause, reserved.remedies.len()), ("reserved", 1));
+
+    let random = (0..crate::testing::seed_count(8)).map(random_scenario_of_any_model);
+    let mut tried = 0;
+    for text in random.chain([balloon.into()]) {
+        let scenario = load(&text);
+        let findings = explain_all(&scenario).verdicts.into_iter().flat_map(|each| each.findings);
+        for remedy in findings.flat_map(|finding| finding.remedies) {
+            let mut document = scenario.document.clone();
+            document.assign_all(&remedy.set).unwrap();
+            let errors = Scenario::from_document(&document, &scenario.registry).err();
+            assert!(errors.is_none(), "{:?} in\n{text}", remedy.set);
+            tried += remedy.set.len();
+        }
+    }
+    assert!(tried > 20, "only {tried} settings were suggested");
 }

@@ -7,9 +7,9 @@ use super::pool::Pool;
 use super::support::{Megabytes, refuse_keys};
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
-use crate::frameworks::{Context, Findings, Framework, Habits, JobRules, Plan, Site};
+use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, JobRules, Plan, Site};
 use crate::master::{Executor, Offer, Operation, Task, TaskStatus, WorkId};
-use crate::record::{JobOutcome, OfferId, TaskId};
+use crate::record::{AgentId, JobOutcome, OfferId, TaskId};
 use crate::resources::{Resources, Revocable, Scalar};
 
 /// The longest that a balloon grows, in seconds.
@@ -119,6 +119,10 @@ impl Framework for Balloon {
         }
     }
 
+    fn unsuitable_agents(&self, context: &Context<'_>, _: WorkId) -> Vec<AgentId> {
+        context.agents().filter(|_| self.task.is_some()).collect()
+    }
+
     fn wants_offers(&self, context: &Context<'_>) -> bool {
         self.task.is_some() || context.jobs().has_pending()
     }
@@ -142,12 +146,12 @@ impl Builtin for Balloon {
         Habits { suppress: true, ..Habits::default() }
     }
 
-    fn footprint(settings: &Settings, request: &Resources, _: Site<'_>) -> Option<Resources> {
+    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
         // An offer with no memory beyond the executor's fails the job.
         let own = request.scalar("mem").max(Megabytes::new(1).0);
         let mut whole = request.clone();
         whole.set_scalar("mem", own + settings.executor_memory.0);
-        Some(whole)
+        (!site.has_grant).then(|| whole.into())
     }
 
     fn check(_: &Settings, findings: &mut Findings<'_, '_>) {

@@ -9,11 +9,11 @@ use super::pool::Pool;
 use super::support::Alarms;
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
-use crate::frameworks::{Context, Counter, Findings, Framework, Job, Plan};
+use crate::frameworks::{Context, Counter, Findings, Framework, GrantSize, Job, Plan, Site};
 use crate::input::{Fraction, OneOrMany};
 use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, OfferId, TaskId};
-use crate::resources::Quantities;
+use crate::resources::{Quantities, Resources, Scalar};
 use crate::work::{Constraint, Spread};
 
 const MOMENT: Duration = Duration::from_micros(1);
@@ -35,6 +35,12 @@ pub struct Settings {
     max_rejections: u32,
     /// The time between its rounds. Default: 50 ms.
     loop_pause: Duration,
+}
+
+impl Settings {
+    fn measured(&self) -> Vec<String> {
+        self.fitness_on.as_ref().map_or(vec!["cpus".into(), "mem".into()], |names| names.to_vec())
+    }
 }
 
 impl Default for Settings {
@@ -287,11 +293,21 @@ impl Builtin for Fenzo {
     type JobSettings = JobSettings;
 
     fn new(settings: &Settings) -> Self {
-        let measured = settings
-            .fitness_on
-            .as_ref()
-            .map_or(vec!["cpus".into(), "mem".into()], |names| names.to_vec());
-        Self { settings: settings.clone(), measured, ..Self::default() }
+        Self { settings: settings.clone(), measured: settings.measured(), ..Self::default() }
+    }
+
+    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
+        let mut whole = request.clone();
+        if settings.fitness == Fitness::Spread && !site.has_grant {
+            // It refuses a task that would fill its offers, so it needs a trifle more of the
+            // resource that is least scarce.
+            let part = |name: &str| request.scalar(name).to_f64() / site.room.scalar(name).to_f64();
+            let names = settings.measured().into_iter().filter(|name| part(name) < 1.0);
+            if let Some(name) = names.min_by(|one, other| part(one).total_cmp(&part(other))) {
+                whole.set_scalar(&name, request.scalar(&name) + Scalar::from_milli(1));
+            }
+        }
+        Some(whole.into())
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

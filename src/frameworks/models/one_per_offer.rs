@@ -1,8 +1,9 @@
 //! `one-per-offer`: launches one task on each offer, however large the offer is.
 
 use crate::frameworks::model::{Builtin, NoSettings};
-use crate::frameworks::{Context, Framework, Plan};
+use crate::frameworks::{Context, Framework, GrantSize, Plan, Site};
 use crate::master::Offer;
+use crate::resources::Resources;
 
 pub struct OnePerOffer;
 
@@ -26,5 +27,9 @@ impl Builtin for OnePerOffer {
 
     fn new(_: &NoSettings) -> Self {
         Self
+    }
+
+    fn footprint(_: &NoSettings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
+        (!site.has_grant).then(|| request.clone().into())
     }
 }

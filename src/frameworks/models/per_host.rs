@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::support::{agents_named, refuse_keys};
 use crate::frameworks::model::{Builtin, NoSettings};
-use crate::frameworks::{Context, Findings, Framework, Plan, Site};
-use crate::master::{Offer, Operation, TaskStatus};
+use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, Plan, Site};
+use crate::master::{Offer, Operation, TaskStatus, WorkId};
 use crate::record::{AgentId, TaskId};
 use crate::resources::Resources;
 
@@ -73,6 +73,10 @@ impl Framework for PerHost {
         }
     }
 
+    fn unsuitable_agents(&self, _: &Context<'_>, _: WorkId) -> Vec<AgentId> {
+        self.busy.keys().copied().collect()
+    }
+
     fn status(&mut self, _: &mut Context<'_>, status: &TaskStatus) {
         match status.agent {
             _ if !status.state.is_over() => {}
@@ -94,11 +98,15 @@ impl Builtin for PerHost {
         Self { settings: settings.clone(), busy: BTreeMap::new() }
     }
 
-    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<Resources> {
+    fn habits(settings: &Settings) -> Habits {
+        Habits { resizes_tasks: settings.hosts.is_some(), ..Habits::default() }
+    }
+
+    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
         match &settings.hosts {
-            _ if site.is_in_use => None,
-            Some(hosts) => Some(resized(request, hosts.get(&site.agent.name)?)),
-            None => Some(request.clone()),
+            _ if site.has_grant => None,
+            Some(hosts) => Some(resized(request, hosts.get(&site.agent.name)?).into()),
+            None => Some(request.clone().into()),
         }
     }
 

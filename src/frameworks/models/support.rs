@@ -10,7 +10,7 @@ use crate::frameworks::{Context, Findings, Site};
 use crate::input::parse_size;
 use crate::master::{TaskState, TaskStatus};
 use crate::record::AgentId;
-use crate::resources::{Resources, Scalar};
+use crate::resources::{Resources, Revocable, Scalar};
 
 /// Timers that carry a value, and can be called off.
 pub struct Alarms<T> {
@@ -124,6 +124,22 @@ impl TryFrom<Size> for Megabytes {
 /// leave memory, disk or ports out altogether.
 pub fn overhead_on(context: &Context<'_>, agent: AgentId, overhead: &Resources) -> Resources {
     Site::empty(context.agent(agent), context.agent_total(agent)).present(overhead)
+}
+
+/// What of `room` can share a container with a task that takes these resources. One container
+/// cannot hold a resource both as firm and as revocable.
+pub fn room_beside(task: &Resources, room: &Resources) -> Resources {
+    room.filter(|entry| {
+        task.entries().all(|own| own.name != entry.name || own.tenure == entry.tenure)
+    })
+}
+
+/// The part of `room` that an overhead takes in the container of a task that takes these resources.
+pub fn find_beside(task: &Resources, overhead: &Resources, room: &Resources) -> Option<Resources> {
+    match task.revocable().is_empty() {
+        true => room.find(overhead, Revocable::Never),
+        false => room_beside(task, room).find(overhead, Revocable::Prefer),
+    }
 }
 
 /// Kills a worker that came back with its agent after it was given up.

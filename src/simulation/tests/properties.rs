@@ -1,6 +1,8 @@
 //! What holds of every scenario, tried on seeded random ones.
 
-use super::random::{Mix, random_scenario};
+use rayon::prelude::*;
+
+use super::random::{Mix, random_scenario, random_scenario_of_any_model};
 use super::{Line, Trial};
 use crate::simulation::RunOptions;
 
@@ -42,10 +44,27 @@ fn nothing_is_held_twice_or_lost_and_all_work_ends_once_faults_stop() {
     );
 }
 
+/// A seed factor of 25 makes it a thousand scenarios.
+#[test]
+fn all_work_that_fits_ends_under_every_model_policy_and_sorter() {
+    let seeds = crate::testing::seed_count(40);
+    let unfinished = (0..seeds).into_par_iter().filter_map(|seed| {
+        let text = random_scenario_of_any_model(seed);
+        let trial = Trial::unlogged(&text, RunOptions::default());
+        let has_ended = trial.value("ended") == "last_job";
+        (!has_ended).then(|| format!("seed {seed}: {}\n{text}", trial.outcome.warnings))
+    });
+    let unfinished: Vec<_> = unfinished.collect();
+    assert!(unfinished.is_empty(), "{} of {seeds} are stuck; {}", unfinished.len(), unfinished[0]);
+}
+
 #[test]
 fn repeats_and_skipping_idle_cycles_change_no_byte() {
     for seed in 0..seeds() / 2 {
-        let text = random_scenario(seed, Mix::EVERYTHING);
+        let text = match seed % 2 {
+            0 => random_scenario(seed, Mix::EVERYTHING),
+            _ => random_scenario_of_any_model(seed),
+        };
         let [first, again, unskipped] = [false, false, true].map(|runs_idle_cycles| {
             let outcome =
                 Trial::unlogged(&text, RunOptions { runs_idle_cycles, ..RunOptions::default() })

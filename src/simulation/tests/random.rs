@@ -28,15 +28,30 @@ struct Writer {
     mix: Mix,
     agents: u64,
     frameworks: u64,
+    /// Whether it draws from every model, policy, sorter and `revocable` mode.
+    is_wide: bool,
 }
 
 /// A scenario, without its `format`, in which every job can finish once the storm is over.
 pub fn random_scenario(seed: u64, mix: Mix) -> String {
+    write_scenario(seed, mix, false)
+}
+
+/// The same with every model, policy, sorter and `revocable` mode. Its jobs all end, though a
+/// model may fail one that the storm has hit.
+pub fn random_scenario_of_any_model(seed: u64) -> String {
+    write_scenario(seed, Mix::EVERYTHING, true)
+}
+
+fn write_scenario(seed: u64, mix: Mix, is_wide: bool) -> String {
     let mut draws = Stream::new(seed, &["scenario"]);
     let (agents, frameworks) = (1 + draws.below(4), 1 + draws.below(4));
-    let mut writer = Writer { draws, text: format!("seed = {seed}\n"), mix, agents, frameworks };
+    let mut writer =
+        Writer { draws, text: format!("seed = {seed}\n"), mix, agents, frameworks, is_wide };
     writer.cluster();
-    (0..frameworks).for_each(|index| writer.framework(index));
+    for index in 0..frameworks {
+        if is_wide { writer.framework_of_any_model(index) } else { writer.framework(index) }
+    }
     if mix.storms {
         writer.failures();
         (0..writer.draws.below(25)).for_each(|_| writer.event());
@@ -51,6 +66,8 @@ macro_rules! add {
         writeln!($writer.text, "{line}").unwrap();
     }};
 }
+
+mod models;
 
 impl Writer {
     fn pick(&mut self, options: &[&'static str]) -> &'static str {
@@ -67,13 +84,17 @@ impl Writer {
     fn cluster(&mut self) {
         let scheme = self.pick(&["off", "deferred", "strict"]);
         add!(self, "[allocator]\nslack = '{}'", self.mix.slack.unwrap_or(scheme));
-        self.maybe(&[
-            "interval = 0.5",
-            "interval = 3",
-            "sorter = 'random'",
-            "sorter = 'hdrf'",
-            "agent_order = 'id'",
-        ]);
+        if self.is_wide {
+            self.any_policy_and_sorter();
+        } else {
+            self.maybe(&[
+                "interval = 0.5",
+                "interval = 3",
+                "sorter = 'random'",
+                "sorter = 'hdrf'",
+                "agent_order = 'id'",
+            ]);
+        }
         add!(
             self,
             "[master]\nvictims = '{}'",
@@ -260,6 +281,10 @@ impl Writer {
             self,
             "[agents.spare]\nresources = 'cpus:8;mem:8192;disk:1000;ports:[1-8]'\nstart = {STORM}"
         );
+        if self.is_wide {
+            add!(self, "attributes.rack = 's'");
+            add!(self, "oversubscription = {{ estimator = 'fixed', resources = 'cpus:8' }}");
+        }
     }
 }
 

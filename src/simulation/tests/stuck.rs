@@ -51,3 +51,48 @@ fn the_averages_of_a_stuck_run_end_with_its_last_progress() {
         assert!(trial.outcome.warnings.to_string().contains("raise `stuck_after`"));
     }
 }
+
+#[test]
+fn the_warning_names_the_rule_that_keeps_the_task_from_an_offer() {
+    let job = |request| {
+        format!("frameworks.f.jobs.j = {{ at = 5, resources = '{request}', duration = 10 }}")
+    };
+    let ported = "agents.g.resources = 'cpus:8;ports:[31000-31099]'";
+    let cases = [
+        (
+            "allocator.region = 'east'\nagents.g = { resources = 'cpus:4', attributes.region = 'west' }",
+            "cpus:1",
+            "REGION_AWARE",
+        ),
+        ("agents.g.resources = 'cpus:4;gpus:1'", "cpus:1", "GPU_RESOURCES"),
+        (
+            &format!("{ported}\nframeworks.a.kind = 'hoarder'"),
+            "cpus:1;ports:2",
+            ": `a` holds cpus:8 in offers",
+        ),
+        (ported, "cpus:1;ports:[80-80]", "fits on no agent"),
+        (
+            &format!("{ported}\nframeworks.a.jobs.s.resources = 'cpus:1;ports:100'"),
+            "cpus:1;ports:2",
+            "is taken; `a` holds",
+        ),
+        (
+            &format!("{AGENT}\nframeworks.f.min_allocatable = ['cpus:5']"),
+            "cpus:1",
+            "`min_allocatable`",
+        ),
+        (
+            &format!("{AGENT}\nframeworks.f.offer_constraints.rack.exists = true"),
+            "cpus:1",
+            "constraints rule out",
+        ),
+        (&format!("{AGENT}\nroles.f.limit = 'cpus:1'"), "cpus:2", "at its quota limit"),
+        (&format!("{AGENT}\nroles.b.guarantee = 'cpus:3'"), "cpus:2", "kept free for guarantees"),
+        (&format!("{AGENT}\nframeworks.f.revocable = 'only'"), "cpus:2", "too few revocable"),
+    ];
+    for (cluster, request, cause) in cases {
+        let trial = Trial::of(&format!("{cluster}\n{}", job(request)));
+        let warning = trial.outcome.warnings.to_string();
+        assert!(warning.contains(cause), "{warning}\n{cluster}");
+    }
+}

@@ -1,5 +1,5 @@
 //! Sequences like a real cluster's, in which most offers come back as they went. Those take the
-//! allocator's lanes, which calls drawn evenly seldom reach.
+//! allocator's fast paths, which calls drawn evenly seldom reach.
 
 use super::{PLAIN_TOTALS, Pair, compare};
 use crate::allocator::SlackScheme;
@@ -68,7 +68,7 @@ impl Pair {
 }
 
 #[test]
-fn the_lanes_decide_as_the_plain_model_does() {
+fn the_fast_paths_decide_as_the_plain_model_does() {
     let [offers, ..] = compare(60, SlackScheme::Off, Pair::calm_step);
     assert!(offers > 10_000, "{offers} offers");
     assert!(compare(10, SlackScheme::Deferred, Pair::calm_step)[1] > 50);

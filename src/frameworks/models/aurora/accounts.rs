@@ -157,20 +157,14 @@ impl Aurora {
         let Some(job) = context.jobs().job(work.job()) else {
             return 0;
         };
-        let (stage, tier) = (job.stage_of(work), self.tier(job));
+        let stage = job.stage_of(work);
         let (settings, Some(account)) = (&self.settings, self.accounts.get_mut(&job.id())) else {
             return stage;
         };
         self.owners.charge(account, &job.request(work).quantities());
         let standing = account.standing;
         account.stages.entry(stage).or_insert_with(|| {
-            let supply = match tier {
-                Some(Tier::Revocable) => Supply::Tier {
-                    cpus: settings.enable_revocable_cpus,
-                    mem: settings.enable_revocable_ram,
-                },
-                _ => Supply::Usual(job.revocable()),
-            };
+            let supply = Supply::of(settings, job.settings(), job.revocable());
             let is_dedicated = job.is_constrained_on("dedicated");
             let is_service = job.settings::<AuroraJobSettings>().is_some_and(|own| own.service);
             let limits = [

@@ -23,17 +23,18 @@ use rustc_hash::FxHashMap;
 use self::accounts::{Account, Owners};
 use self::groups::{GroupKey, Groups, RateLimit};
 use self::hosts::Hosts;
-use self::settings::{AuroraJobSettings, AuroraSettings, HostMode, Tier};
+use self::need::{Need, Supply};
+use self::settings::{AuroraJobSettings, AuroraSettings, HostMode};
 use self::shelf::Shelf;
 use crate::allocator::Capabilities;
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{
-    Context, Counter, Findings, Framework, Habits, JobRules, Retry, Site, Stop,
+    Context, Counter, Findings, Framework, GrantSize, Habits, JobRules, Retry, Site, Stop,
 };
 use crate::master::{Offer, TaskStatus, WorkId};
 use crate::record::{AgentId, JobId, OfferId, TaskId};
-use crate::resources::Resources;
+use crate::resources::{Resources, Revocable};
 
 #[derive(Default)]
 pub struct Aurora {
@@ -190,6 +191,16 @@ impl Framework for Aurora {
         }
     }
 
+    fn unsuitable_agents(&self, context: &Context<'_>, work: WorkId) -> Vec<AgentId> {
+        let judge = context.jobs().job(work.job()).and_then(|job| {
+            let key = (job.id(), job.stage_of(work));
+            self.judge(context, key, &self.accounts.get(&key.0)?.stages.get(&key.1)?.shape)
+        });
+        judge.map_or_else(Vec::new, |judge| {
+            context.agents().filter(|agent| !judge.host_vetoes(*agent).is_empty()).collect()
+        })
+    }
+
     fn counters(&self, context: &Context<'_>) -> Vec<Counter> {
         let counts = &self.counts;
         let reserved = self.hosts.iter().filter_map(|host| host.reserved_for(context.now()));
@@ -236,14 +247,26 @@ impl Builtin for Aurora {
         habits
     }
 
-    fn footprint(settings: &AuroraSettings, request: &Resources, _: Site<'_>) -> Option<Resources> {
-        Some(request + &settings.executor_overhead)
+    fn footprint(
+        settings: &AuroraSettings,
+        request: &Resources,
+        site: Site<'_>,
+    ) -> Option<GrantSize> {
+        // It holds one offer of an agent, and launches one task on it.
+        if site.has_grant {
+            return None;
+        }
+        let own = site.kind.and_then(|kind| kind.model_settings.downcast_ref());
+        let overhead = &settings.executor_overhead;
+        match Supply::of(settings, own, site.revocable) {
+            Supply::Usual(_) => Some((request + overhead).into()),
+            tier => Need::new(request, overhead, tier).find_in(site.room).map(GrantSize::from),
+        }
     }
 
     fn needs_revocable(settings: &AuroraSettings, job: &AuroraJobSettings) -> bool {
-        !settings.is_early()
-            && job.tier == Some(Tier::Revocable)
-            && (settings.enable_revocable_cpus || settings.enable_revocable_ram)
+        let supply = Supply::of(settings, Some(job), Revocable::Never);
+        matches!(supply, Supply::Tier { cpus, mem } if cpus || mem)
     }
 
     fn bytes_a_task(_: &AuroraJobSettings) -> u64 {

@@ -2,6 +2,7 @@
 
 use std::ops::Add;
 
+use super::settings::{AuroraJobSettings, AuroraSettings, Tier};
 use crate::engine::Stream;
 use crate::resources::{Entry, Resources, Revocable, Scalar, Tenure};
 
@@ -63,6 +64,19 @@ pub enum Supply {
     Usual(Revocable),
     /// The `revocable` tier: these two only if revocable, where set, and the rest only if firm.
     Tier { cpus: bool, mem: bool },
+}
+
+impl Supply {
+    pub fn of(
+        settings: &AuroraSettings,
+        job: Option<&AuroraJobSettings>,
+        usual: Revocable,
+    ) -> Self {
+        if settings.is_early() || job.is_none_or(|job| job.tier != Some(Tier::Revocable)) {
+            return Self::Usual(usual);
+        }
+        Self::Tier { cpus: settings.enable_revocable_cpus, mem: settings.enable_revocable_ram }
+    }
 }
 
 /// A task's request with its executor's overhead.

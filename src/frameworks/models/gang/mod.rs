@@ -213,7 +213,7 @@ impl Builtin for Gang {
 
     /// The real framework lives for one job, so it gets no offers between jobs.
     fn habits(_: &Settings) -> Habits {
-        Habits { suppress: true, keeps_order: true, ..Habits::default() }
+        Habits { suppress: true, is_gang: true, ..Habits::default() }
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

@@ -268,6 +268,15 @@ impl Framework for Hadoop {
         self.reduce_ends.take(token).into_iter().for_each(|task| context.finish(task));
     }
 
+    fn unsuitable_agents(&self, context: &Context<'_>, work: WorkId) -> Vec<AgentId> {
+        let (slot, most) = match context.jobs().job(work.job()).map(|job| job.stage_of(work)) {
+            Some(0) => (Slot::Map, self.settings.map_slots),
+            _ => (Slot::Reduce, self.settings.reduce_slots),
+        };
+        let is_full = |load: &[u32; 2]| most.is_some_and(|most| load[slot as usize] >= most);
+        self.trackers.iter().filter(|(_, load)| is_full(load)).map(|(agent, _)| *agent).collect()
+    }
+
     fn counters(&self, _: &Context<'_>) -> Vec<Counter> {
         let (local, remote) = (self.local_maps as f64, self.remote_maps as f64);
         vec![

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Hama, settings_of};
-use crate::frameworks::models::support::overhead_on;
+use crate::frameworks::models::support::{find_beside, overhead_on, room_beside};
 use crate::frameworks::{Context, Plan, Retry};
 use crate::master::{Operation, Reason, TaskStatus, WorkId};
 use crate::record::{AgentId, JobOutcome, RoleId, TaskId, TaskOutcome};
@@ -40,12 +40,12 @@ fn next_peer(
 }
 
 impl Hama {
-    /// The groom's own part of an offer. The real one never takes the last port of a range.
+    /// The groom's own part of an offer, beside its first peer. The real one never takes the last port of a range.
     fn own_part(
         &self,
         context: &Context<'_>,
         plan: &Plan,
-        revocable: Revocable,
+        slot: &Resources,
     ) -> Result<Resources, Resources> {
         let wanted = overhead_on(context, plan.agent(), &self.overhead);
         let mut usable = plan.remaining().clone();
@@ -53,7 +53,7 @@ impl Hama {
             let port = format!("ports:[{last}-{last}]").parse().unwrap_or_default();
             usable -= &usable.find(&port, Revocable::Never).unwrap_or_default();
         }
-        usable.find(&wanted, revocable).ok_or(wanted)
+        find_beside(slot, &wanted, &usable).ok_or(wanted)
     }
 
     pub(super) fn launch_groom(
@@ -63,17 +63,21 @@ impl Hama {
     ) -> Option<()> {
         let (agent, role) = (plan.agent(), plan.role());
         let (first, slot) = next_peer(context, agent, role, plan.remaining())?;
-        let is_firm = slot.revocable().is_empty();
-        let own = self.own_part(
-            context,
-            plan,
-            if is_firm { Revocable::Never } else { Revocable::Prefer },
-        );
-        let (own, mut free) = match own {
-            Ok(own) | Err(own) if self.settings.ignore_overhead => (own, plan.remaining().clone()),
-            Ok(own) => (own.clone(), plan.remaining() - &own),
-            Err(_) => return None,
-        };
+        let job = context.jobs().job(first.job())?;
+        let overhead = overhead_on(context, agent, &self.overhead);
+        let others = plan.other_choices(job.request(first), job.revocable(), &overhead);
+        let mut slots = [slot].into_iter().chain(others.into_iter().flatten());
+        let (own, mut free) = slots.find_map(|slot| {
+            let (own, free) = match self.own_part(context, plan, &slot) {
+                Ok(own) | Err(own) if self.settings.ignore_overhead => {
+                    (own, plan.remaining().clone())
+                }
+                Ok(own) => (own.clone(), plan.remaining() - &own),
+                Err(_) => return None,
+            };
+            let free = if free.is_plain() { free } else { room_beside(&slot, &free) };
+            next_peer(context, agent, role, &free).map(|_| (own, free))
+        })?;
         let (mut whole, mut peers) = (own, BTreeMap::new());
         while let Some((work, slot)) = next_peer(context, agent, role, &free) {
             // One container cannot hold a resource both as firm and as revocable.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::support::{Alarms, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
 use crate::master::{Offer, TaskState, TaskStatus, WorkId};
-use crate::record::{JobId, TaskId, TaskOutcome};
+use crate::record::{AgentId, JobId, TaskId, TaskOutcome};
 use crate::resources::Resources;
 use grooms::Groom;
 use settings::{JobSettings, OnLoss, Settings};
@@ -105,6 +105,13 @@ impl Framework for Hama {
             }
             None => {}
         }
+    }
+
+    fn unsuitable_agents(&self, context: &Context<'_>, work: WorkId) -> Vec<AgentId> {
+        let hosts = settings_of(context, work.job()).and_then(|job| job.preferred_hosts.as_ref());
+        hosts.map_or_else(Vec::new, |hosts| {
+            context.agents().filter(|agent| !hosts.contains(&context.agent(*agent).name)).collect()
+        })
     }
 
     fn counters(&self, _: &Context<'_>) -> Vec<Counter> {

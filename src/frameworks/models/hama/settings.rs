@@ -7,7 +7,7 @@ use super::Hama;
 use crate::engine::{Distribution, Duration};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::models::support::{CONTAINER_KEYS, refuse_keys};
-use crate::frameworks::{Findings, JobRules, Site};
+use crate::frameworks::{Findings, GrantSize, JobRules, Site};
 use crate::input::{Fraction, OneOrMany};
 use crate::resources::{Resources, Scalar};
 
@@ -89,7 +89,7 @@ impl Builtin for Hama {
         Self { settings: settings.clone(), overhead: settings.overhead(), ..Self::default() }
     }
 
-    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<Resources> {
+    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
         let mut own = site.present(&settings.overhead());
         let ports = own.scalar("ports");
         if ports > Scalar::ZERO {
@@ -99,7 +99,8 @@ impl Builtin for Hama {
         // A grant for each peer would pay for a groom each time, and leave room for fewer peers.
         let left = &site.room.quantities() - &own.quantities();
         let peers = left.count_of(&request.quantities()).min(site.tasks.into()).max(1);
-        Some(&own + request + &Resources::from(&request.quantities().times(peers - 1)))
+        let resources = &own + request + &Resources::from(&request.quantities().times(peers - 1));
+        Some(GrantSize { resources, tasks: peers as u32 })
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

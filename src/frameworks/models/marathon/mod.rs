@@ -10,7 +10,7 @@ use super::support::Alarms;
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
 use crate::master::{Offer, TaskState, TaskStatus, WorkId};
-use crate::record::{JobId, JobOutcome, TaskId, TaskOutcome};
+use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
 use backoff::Backoff;
 use residents::Residents;
 use settings::{JobSettings, Settings};
@@ -217,6 +217,10 @@ impl Framework for Marathon {
     fn wants_offers(&self, context: &Context<'_>) -> bool {
         let mut waiting = context.jobs().next_tasks().chain(self.residents.waiting());
         self.residents.has_leftovers() || waiting.any(|work| !self.is_backing_off(work.job()))
+    }
+
+    fn unsuitable_agents(&self, context: &Context<'_>, work: WorkId) -> Vec<AgentId> {
+        if self.is_backing_off(work.job()) { context.agents().collect() } else { Vec::new() }
     }
 
     fn offers_wanted(&mut self, context: &mut Context<'_>) {

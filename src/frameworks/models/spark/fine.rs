@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::settings::Settings;
 use super::{Failures, executor_base, is_application_over, is_failure, sweep};
+use crate::frameworks::models::support::find_beside;
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
 use crate::master::{Executor, Offer, Operation, TaskStatus};
 use crate::record::{AgentId, JobId, RoleId, TaskId, TaskOutcome};
-use crate::resources::Revocable;
 
 /// A container cannot mix roles, nor firm and revocable resources of one name.
 type Place = (AgentId, RoleId, bool);
@@ -38,24 +38,20 @@ impl Fine {
     fn place_one(&mut self, context: &mut Context<'_>, plan: &mut Plan) -> Option<()> {
         let agent = plan.agent();
         context.next_fit(plan)?;
+        let cores = self.settings.executor_cores.unwrap_or(1);
+        let own = executor_base(context, agent, cores, &self.settings);
         let (work, resources, place, executor) = context.jobs().next_tasks().find_map(|work| {
-            let resources = context.fit(plan, work)?;
-            let place = (agent, plan.role(), !resources.revocable().is_empty());
-            let executor = self.current.get(&place).cloned().or_else(|| {
-                let own = executor_base(
-                    context,
-                    agent,
-                    self.settings.executor_cores.unwrap_or(1),
-                    &self.settings,
-                );
-                let tenure = if place.2 { Revocable::Prefer } else { Revocable::Never };
-                Some(Executor::new(
-                    self.launched,
-                    (plan.remaining() - &resources).find(&own, tenure)?,
-                ))
-            })?;
-            let is_valid = !place.2 || (&resources + executor.resources()).validate().is_ok();
-            is_valid.then_some((work, resources, place, executor))
+            let (job, first) = (context.jobs().job(work.job())?, context.fit(plan, work)?);
+            let others = plan.other_choices(job.request(work), job.revocable(), &own);
+            [first].into_iter().chain(others.into_iter().flatten()).find_map(|resources| {
+                let place = (agent, plan.role(), !resources.revocable().is_empty());
+                let executor = self.current.get(&place).cloned().or_else(|| {
+                    let left = plan.remaining() - &resources;
+                    Some(Executor::new(self.launched, find_beside(&resources, &own, &left)?))
+                })?;
+                let is_valid = !place.2 || (&resources + executor.resources()).validate().is_ok();
+                is_valid.then_some((work, resources, place, executor))
+            })
         })?;
         let task = context.task_for(work, agent, resources)?;
         self.launched += u64::from(self.current.insert(place, executor.clone()).is_none());

@@ -7,7 +7,7 @@ use super::Spark;
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
 use crate::frameworks::models::support::{CONTAINER_KEYS, Megabytes, refuse_keys};
-use crate::frameworks::{Findings, Habits, JobRules, Site};
+use crate::frameworks::{Findings, GrantSize, Habits, JobRules, Site};
 use crate::input::OneOrMany;
 use crate::resources::Resources;
 
@@ -112,7 +112,7 @@ impl Builtin for Spark {
         }
     }
 
-    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<Resources> {
+    fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
         Some(super::sizing::footprint(settings, request, site))
     }
 

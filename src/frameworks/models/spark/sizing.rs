@@ -2,7 +2,7 @@
 
 use super::executor_base;
 use super::settings::{Mode, Settings};
-use crate::frameworks::{Context, Job, Plan, Site};
+use crate::frameworks::{Context, GrantSize, Job, Plan, Site};
 use crate::master::WorkId;
 use crate::record::{JobId, RoleId};
 use crate::resources::{Resources, Revocable, Scalar};
@@ -74,7 +74,7 @@ impl Pattern {
 
 /// A task with its executor. A coarse one of `executor_cores` has a slot for each task that its
 /// cores can run, unless there is too little room for that.
-pub fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Resources {
+pub fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> GrantSize {
     let base = |cores: i64| {
         let mut base = Resources::default();
         base.set_scalar("cpus", Scalar::from_milli(cores * 1000));
@@ -83,14 +83,16 @@ pub fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Re
     };
     let (each, fixed) = (request.scalar("cpus").milli(), settings.executor_cores.map(i64::from));
     match settings.mode {
-        Mode::Fine if site.is_in_use => request.clone(),
-        Mode::Fine => request + &base(fixed.unwrap_or(1)),
+        Mode::Fine if site.is_in_use => request.clone().into(),
+        Mode::Fine => (request + &base(fixed.unwrap_or(1))).into(),
         Mode::Coarse => {
             let cores = fixed.unwrap_or((each + 999) / 1000).max(1);
             let slots = (cores * 1000).checked_div(each).unwrap_or(1).clamp(1, u32::MAX.into());
             let full = at_least(times(request, slots as u32), &base(cores));
-            let fits = site.room.find(&full, Revocable::Fallback).is_some();
-            if fits { full } else { at_least(request.clone(), &base(cores)) }
+            match site.room.find(&full, site.revocable) {
+                Some(_) => GrantSize { resources: full, tasks: slots as u32 },
+                None => at_least(request.clone(), &base(cores)).into(),
+            }
         }
     }
 }

@@ -1,25 +1,24 @@
-//! The runners of a race, and which of them is first.
-//!
-//! Neither way of finding that takes a branch that is hard to foresee, as keeping them in order would.
+//! Finding the client that is first in DRF order: by a scan among few, and by a tournament tree
+//! among many. Neither takes a branch that is hard to predict, as keeping a sorted list would.
 
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::level::Place;
-use crate::resources::{Plain, Yardstick};
+use crate::resources::{Plain, ShareDivisor};
 
-/// Runners are known by their clients' ids, which must be among the first.
+/// Entries are indexed by their clients' ids, which must be below this.
 const IDS: usize = 128;
 
-/// So few are quickest looked at one by one. More play a knockout.
+/// Up to this many entries, a scan is quicker than the tree.
 const FEW: u32 = 20;
 
-/// A knockout is slow to search past more than this many that have refused.
+/// The tree is slow to search when more than this many clients have refused an agent.
 const MOST_BLOCKED: u32 = 12;
 
 const NOBODY: u128 = u128::MAX;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Runner {
+pub(super) struct Entry {
     pub held: Plain,
     pub grants: u64,
     weight: f64,
@@ -27,14 +26,14 @@ pub(super) struct Runner {
     tie_break: usize,
 }
 
-impl Runner {
+impl Entry {
     pub fn new(id: ClientId, rank: usize, (held, grants): (Plain, u64), weight: f64) -> Self {
         Self { held, grants, weight, tie_break: rank * IDS + id.index() }
     }
 
     #[inline(always)]
-    fn key(&self, yardstick: &Yardstick) -> u128 {
-        let share = yardstick.share_of_plain(self.held);
+    fn key(&self, divisor: &ShareDivisor) -> u128 {
+        let share = divisor.share_of_plain(self.held);
         let share = if self.weight == 1.0 { share } else { share / self.weight };
         Place::new((share, self.grants), self.tie_break).key()
     }
@@ -46,17 +45,17 @@ pub(super) enum First {
     TooManyRefused,
 }
 
-pub(super) struct Field {
+pub(super) struct Tournament {
     members: FirstClients,
-    runners: [Runner; IDS],
-    /// From `IDS` on, each runner's. In a knockout, that at `n` is the lesser of `2n` and `2n + 1`.
+    entries: [Entry; IDS],
+    /// From `IDS` on, each entry's key. In the tree, key `n` is the lesser of `2n` and `2n + 1`.
     keys: [u128; 2 * IDS],
 }
 
-impl Default for Field {
+impl Default for Tournament {
     fn default() -> Self {
-        let runners = [Runner::default(); IDS];
-        Self { members: FirstClients::default(), runners, keys: [NOBODY; 2 * IDS] }
+        let entries = [Entry::default(); IDS];
+        Self { members: FirstClients::default(), entries, keys: [NOBODY; 2 * IDS] }
     }
 }
 
@@ -65,22 +64,22 @@ fn owner(key: u128) -> ClientId {
     ClientId((key as usize % IDS) as u32)
 }
 
-impl Field {
+impl Tournament {
     pub fn clear(&mut self) {
         self.members = FirstClients::default();
     }
 
-    pub fn enter(&mut self, id: ClientId, runner: Runner, yardstick: &Yardstick) {
+    pub fn enter(&mut self, id: ClientId, entry: Entry, divisor: &ShareDivisor) {
         self.members.insert(id);
-        self.keys[IDS + id.index()] = runner.key(yardstick);
-        self.runners[id.index()] = runner;
+        self.keys[IDS + id.index()] = entry.key(divisor);
+        self.entries[id.index()] = entry;
     }
 
-    pub fn runner(&self, id: ClientId) -> &Runner {
-        &self.runners[id.index()]
+    pub fn entry(&self, id: ClientId) -> &Entry {
+        &self.entries[id.index()]
     }
 
-    /// Ends the entries, and says whether there is to be a knockout.
+    /// Builds the tree if there are too many entries for a scan, and says whether it did.
     pub fn close(&mut self) -> bool {
         let count = self.members.len();
         if count <= FEW && count == self.members.low_word().count_ones() {
@@ -94,9 +93,9 @@ impl Field {
     }
 
     #[inline(always)]
-    pub fn first<const IS_KNOCKOUT: bool>(&self, blocked: FirstClients) -> First {
+    pub fn first<const USES_TREE: bool>(&self, blocked: FirstClients) -> First {
         let mut least = NOBODY;
-        if !IS_KNOCKOUT {
+        if !USES_TREE {
             let mut open = self.members.low_word() & !blocked.low_word();
             while open != 0 {
                 least = least.min(self.keys[IDS + open.trailing_zeros() as usize]);
@@ -121,18 +120,18 @@ impl Field {
     }
 
     #[inline(always)]
-    pub fn grant<const IS_KNOCKOUT: bool>(
+    pub fn grant<const USES_TREE: bool>(
         &mut self,
         id: ClientId,
         amounts: Plain,
-        yardstick: &Yardstick,
+        divisor: &ShareDivisor,
     ) {
-        let runner = &mut self.runners[id.index() % IDS];
-        runner.held += amounts;
-        runner.grants += 1;
-        let (mut at, mut key) = (IDS + id.index() % IDS, runner.key(yardstick));
+        let entry = &mut self.entries[id.index() % IDS];
+        entry.held += amounts;
+        entry.grants += 1;
+        let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(divisor));
         self.keys[at] = key;
-        if IS_KNOCKOUT {
+        if USES_TREE {
             for _ in 0..IDS.ilog2() {
                 key = std::hint::select_unpredictable(
                     key < self.keys[at ^ 1],

@@ -12,25 +12,26 @@ use crate::record::AgentId;
 /// How many agents are fetched at once.
 pub const BATCH: usize = 64;
 
-/// So few fronts stay in the cache, and so few agents with all that they have.
-const FEW_FRONTS: usize = 2_000;
+/// Up to this many hot states stay in the processor's cache, and need no prefetching.
+const FEW_HOT_STATES: usize = 2_000;
+/// The same for whole agents.
 const FEW_AGENTS: usize = 300;
 
 impl Agents {
     /// Fetches what a stage will read of these agents.
     #[inline(never)]
-    pub(super) fn fetch_for_stage(&self, agents: &[AgentId]) {
-        let fronts = &self.fronts[..];
-        if fronts.len() > FEW_FRONTS {
-            black_box(agents.iter().filter(|id| fronts[id.index()].refusal.is_some()).count());
+    pub(super) fn prefetch_for_stage(&self, agents: &[AgentId]) {
+        let hot_states = &self.hot_states[..];
+        if hot_states.len() > FEW_HOT_STATES {
+            black_box(agents.iter().filter(|id| hot_states[id.index()].refusal.is_some()).count());
         }
     }
 
     /// Fetches the filters of these agents.
     #[inline]
-    pub(super) fn fetch_filters(&self, agents: impl Iterator<Item = AgentId> + Clone) {
+    pub(super) fn prefetch_filters(&self, agents: impl Iterator<Item = AgentId> + Clone) {
         if self.len() > FEW_AGENTS {
-            let filters = agents.map(|id| &self.rests[id.index()].filters);
+            let filters = agents.map(|id| &self.cold_states[id.index()].filters);
             black_box(filters.clone().map(|filters| filters.touch()).sum::<usize>());
             black_box(filters.map(|filters| filters.touch_older()).sum::<usize>());
         }
@@ -38,7 +39,7 @@ impl Agents {
 }
 
 impl Allocator {
-    /// Says that what is held on these agents is about to change. It decides nothing.
+    /// Prefetches these agents, since what is held on them is about to change. It decides nothing.
     pub fn foresee(&self, agents: impl Iterator<Item = AgentId> + Clone) {
         if self.agents.len() > FEW_AGENTS {
             let agents = agents.filter(|id| id.index() < self.agents.len());

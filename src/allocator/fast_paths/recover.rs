@@ -1,12 +1,12 @@
-//! Taking back offers whose resources have stayed in their agents' fronts.
+//! Taking back offers whose resources have stayed in their agents' hot states.
 
 use crate::allocator::Allocator;
 use crate::allocator::agent::{Agents, Taker};
-use crate::allocator::alarms::Alarm;
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::expiries::Expiry;
 use crate::allocator::holdings::Held;
+use crate::allocator::visit_states::VisitState;
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Plain, Resources};
@@ -24,7 +24,7 @@ impl Allocator {
             return;
         };
         while let [other, later @ ..] =
-            &offers[self.return_fronts(client, offers, &read, filter_until)..]
+            &offers[self.recover_hot_offers(client, offers, &read, filter_until)..]
         {
             let (agent, resources) = read(other);
             if self.holder(framework, role, agent).is_some() {
@@ -34,9 +34,9 @@ impl Allocator {
         }
     }
 
-    /// Takes back as many of the first of these offers as are fronts, and counts them.
+    /// Takes back these offers up to the first that no hot state holds, and counts them.
     #[inline(always)]
-    pub(in crate::allocator) fn return_fronts<'a, T>(
+    pub(in crate::allocator) fn recover_hot_offers<'a, T>(
         &mut self,
         id: ClientId,
         offers: &'a [T],
@@ -44,28 +44,29 @@ impl Allocator {
         filter_until: Option<Time>,
     ) -> usize {
         let filter_until = self.clients[id.index()].filter_that_matters(filter_until);
-        let Agents { fronts, offcuts, .. } = &mut self.agents;
-        let (fronts, mut amounts, mut count) = (&mut fronts[..], Plain::default(), 0);
+        let Agents { hot_states, remainders, .. } = &mut self.agents;
+        let (hot_states, mut amounts, mut count) = (&mut hot_states[..], Plain::default(), 0);
         for (agent, resources) in offers.iter().map(&read) {
-            let front = fronts.get_mut(agent.index());
-            let Some(front) = front.filter(|front| front.unlisted.is_same(resources)) else {
+            let hot = hot_states.get_mut(agent.index());
+            let Some(hot) = hot.filter(|hot| hot.unlisted.is_same(resources)) else {
                 break;
             };
-            if front.taker != Taker::of_whole(id) {
-                // The front's refusal is of the whole, so a filter on less has no place there.
-                if front.taker != Taker::of_cut(id) || filter_until.is_some() {
+            if hot.taker != Taker::of_whole(id) {
+                // The hot state's refusal is of all that was free, so it cannot hold a filter on less.
+                if hot.taker != Taker::of_cut(id) || filter_until.is_some() {
                     break;
                 }
-                front.unlisted = std::mem::take(&mut offcuts[agent.index()]) + &front.unlisted;
+                hot.unlisted = std::mem::take(&mut remainders[agent.index()]) + &hot.unlisted;
             }
-            front.taker = Taker::NOBODY;
+            hot.taker = Taker::NOBODY;
             amounts += resources.plain();
-            self.alarms.set(agent, Alarm::Due);
+            self.visit_states.set(agent, VisitState::Due);
             count += 1;
         }
         if count > 0 {
             let agents = offers[..count].iter().map(|offer| read(offer).0);
-            let any_due = filter_until.is_none_or(|until| self.refuse_fronts(id, agents, until));
+            let any_due =
+                filter_until.is_none_or(|until| self.filter_hot_offers(id, agents, until));
             self.may_offer |= any_due || self.ties_agents_together();
             let client = &mut self.clients[id.index()];
             client.holdings -= count as u32;
@@ -77,31 +78,31 @@ impl Allocator {
 
     /// Sets filters on agents that have just come back whole. Says whether any stays awake.
     #[inline(always)]
-    fn refuse_fronts(
+    fn filter_hot_offers(
         &mut self,
         id: ClientId,
         agents: impl ExactSizeIterator<Item = AgentId>,
         until: Time,
     ) -> bool {
-        let Agents { fronts, rests, is_plain, .. } = &mut self.agents;
-        let (fronts, line) = (&mut fronts[..], self.expiries.line(id, until));
+        let Agents { hot_states, cold_states, goes_whole, .. } = &mut self.agents;
+        let (hot_states, line) = (&mut hot_states[..], self.expiries.line(id, until));
         if !FirstClients::can_hold(id) {
             line.extend(agents.map(|agent| {
-                is_plain[agent.index()] = false;
-                Expiry { until, agent, refusal: rests[agent.index()].filters.join_latest(id) }
+                goes_whole[agent.index()] = false;
+                Expiry { until, agent, refusal: cold_states[agent.index()].filters.join_latest(id) }
             }));
             return true;
         }
         let (refuser, active, mut awake) =
             (FirstClients::of(id), self.active.as_first(), agents.len());
         line.extend(agents.map(|agent| {
-            let front = &mut fronts[agent.index()];
-            front.refused_by.add_all(refuser);
-            if active.is_some_and(|active| active.is_within(&front.refused_by)) {
-                self.alarms.set(agent, Alarm::Asleep);
+            let hot = &mut hot_states[agent.index()];
+            hot.refused_by.add_all(refuser);
+            if active.is_some_and(|active| active.is_within(&hot.refused_by)) {
+                self.visit_states.set(agent, VisitState::Asleep);
                 awake -= 1;
             }
-            Expiry { until, agent, refusal: front.refusal.unwrap_or_default() }
+            Expiry { until, agent, refusal: hot.refusal.unwrap_or_default() }
         }));
         awake > 0
     }

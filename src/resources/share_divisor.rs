@@ -4,13 +4,13 @@ use super::{Plain, Quantities, Scalar};
 
 /// Gives the same doubles as [`Quantities::dominant_share`], with the divisors converted once.
 #[derive(Clone, Debug)]
-pub(crate) struct Yardstick {
+pub(crate) struct ShareDivisor {
     total: Quantities,
     /// Infinite where the total has nothing, so that the share of it is zero.
     divisors: [f64; 4],
 }
 
-impl Yardstick {
+impl ShareDivisor {
     pub fn new(total: Quantities) -> Self {
         let divisor = |milli| {
             if milli > 0 { Scalar(milli).to_f64() } else { f64::INFINITY }

@@ -12,7 +12,7 @@ use crate::engine::KeyedRandom;
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Quantities, Scalar};
 
-pub(in crate::allocator) struct Scene<'a> {
+pub(in crate::allocator) struct SorterView<'a> {
     pub(super) allocator: &'a Allocator,
     pub(super) tree: &'a Shares,
     sorter: &'a dyn Sorter,
@@ -21,7 +21,7 @@ pub(in crate::allocator) struct Scene<'a> {
     relative_weights: OnceCell<Vec<f64>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> SorterView<'a> {
     pub fn new(allocator: &'a Allocator, clock: Clock, stage: Stage, agent: AgentId) -> Self {
         Self {
             allocator,
@@ -81,7 +81,7 @@ impl<'a> Scene<'a> {
             return;
         }
         let keyed = nodes.drain(..).map(|node| {
-            let key = self.sorter.key(&Contender { scene: self, node });
+            let key = self.sorter.key(&Contender { view: self, node });
             // The sign of a NaN differs between machines; adding zero turns -0 into 0.
             let key = if key.is_nan() { f64::INFINITY } else { key + 0.0 };
             (key, self.tree.account(node).grants, node)

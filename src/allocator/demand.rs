@@ -1,0 +1,104 @@
+//! What a framework is waiting to run. Mesos never learns this; policies and some sorters need it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::AgentInfo;
+use crate::record::{AgentId, JobId, RoleId};
+use crate::resources::{Quantities, Resources, Revocable};
+
+/// A framework's pending work.
+#[derive(Clone, Debug, Default)]
+pub struct Demand {
+    /// The request of its next task.
+    pub task: Resources,
+    /// How many tasks are pending.
+    pub count: u64,
+    /// Under a policy, those tasks in the order in which the framework serves them. Tasks that
+    /// could not have room even in an empty cluster, for all those before them, may be left out.
+    pub groups: Vec<PendingTasks>,
+}
+
+/// Pending tasks that would take the same grants.
+#[derive(Clone, Debug)]
+pub struct PendingTasks {
+    /// The job and the number of the first of them.
+    pub first: (JobId, u32),
+    pub count: u64,
+    pub role: RoleId,
+    pub request: Resources,
+    pub revocable: Revocable,
+    /// No agent with less than this free has room for one, which spares asking `fit`.
+    pub least: Quantities,
+    pub fit: Arc<dyn TaskFit>,
+}
+
+/// An agent on which a policy may make room for some tasks.
+#[derive(Clone, Copy)]
+pub struct Opening<'a> {
+    pub id: AgentId,
+    pub info: &'a AgentInfo,
+    pub total: &'a Resources,
+    /// The part of it that the framework could have in the tasks' role.
+    pub room: &'a Resources,
+    /// What the framework's tasks and executors hold there in that role, if anything.
+    pub used: Option<&'a Resources>,
+    /// How many of the tasks have yet to be given room.
+    pub tasks: u64,
+    /// Whether the framework holds any offer there.
+    pub is_on_offer: bool,
+    /// The roles in which those offers have room for some of its tasks.
+    pub served_roles: &'a [RoleId],
+}
+
+/// The least offer on which a framework launches something, and how many tasks that runs.
+#[derive(Clone, Debug)]
+pub struct GrantSize {
+    pub resources: Resources,
+    pub tasks: u32,
+}
+
+/// The size for one task.
+impl From<Resources> for GrantSize {
+    fn from(resources: Resources) -> Self {
+        Self { resources, tasks: 1 }
+    }
+}
+
+/// The framework's own word on where some of its tasks would go, and what they would take.
+pub trait TaskFit: Send + Sync {
+    /// What the next of them would take of the opening's room; `None` if it would not go there.
+    fn size_on(&self, opening: &Opening<'_>) -> Option<GrantSize>;
+
+    /// What holds once this many more tasks of their job are on the agent, if that differs.
+    fn after_placing(&self, agent: &AgentInfo, tasks: u32) -> Option<Arc<dyn TaskFit>>;
+}
+
+impl fmt::Debug for dyn TaskFit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("TaskFit")
+    }
+}
+
+#[cfg(test)]
+impl Demand {
+    /// Tasks that go anywhere, and take just their request.
+    pub fn uniform(role: RoleId, request: Resources, revocable: Revocable, count: u64) -> Self {
+        struct Anywhere(Resources);
+
+        impl TaskFit for Anywhere {
+            fn size_on(&self, _: &Opening<'_>) -> Option<GrantSize> {
+                Some(self.0.clone().into())
+            }
+
+            fn after_placing(&self, _: &AgentInfo, _: u32) -> Option<Arc<dyn TaskFit>> {
+                None
+            }
+        }
+
+        let (task, fit) = (request.clone(), Arc::new(Anywhere(request.clone())));
+        let (first, least) = ((JobId(0), 0), Quantities::default());
+        let groups = vec![PendingTasks { first, count, role, request, revocable, least, fit }];
+        Self { task, count, groups }
+    }
+}

@@ -1,0 +1,116 @@
+//! Whole agents among clients that all compete at one level. Their order is kept in a tournament,
+//! and the tree of shares is charged afterwards.
+
+use super::tournament::{Entry, First, Tournament};
+use super::{is_offered_whole, note_grants};
+use crate::allocator::agent::{Agents, Taker};
+use crate::allocator::client::ClientId;
+use crate::allocator::client_set::FirstClients;
+use crate::allocator::shares::NodeId;
+use crate::allocator::visit_states::VisitState;
+use crate::allocator::{Allocator, BATCH, Capabilities};
+use crate::record::AgentId;
+
+#[derive(Default)]
+pub(in crate::allocator) struct FlatOrder {
+    tournament: Tournament,
+    /// Each active client, and the node by which it competes.
+    entrants: Vec<(ClientId, NodeId)>,
+}
+
+impl Allocator {
+    /// Enters the active clients in the tournament, and says whether this path can serve them all.
+    pub(super) fn try_flat_order(&mut self) -> bool {
+        let is_flat = self.shares.active_clients() > 1
+            && self.active.as_first().is_some()
+            && self.sorter.is_none()
+            && self.quotas.is_empty();
+        if !is_flat {
+            return false;
+        }
+        let (fork, FlatOrder { tournament, entrants }) =
+            (self.shares.highest_fork(), &mut *self.flat_order);
+        tournament.clear();
+        entrants.clear();
+        for (rank, member) in self.shares.level(fork).members().iter().enumerate() {
+            let account = self.shares.account(member.node);
+            let sole = member.sole.filter(|id| self.clients[id.index()].is_unconstrained);
+            let (Some(id), Some(held)) = (sole, account.held.as_plain()) else {
+                return false;
+            };
+            let entry = Entry::new(id, rank, (held, account.grants), account.weight);
+            tournament.enter(id, entry, self.shares.divisor());
+            entrants.push((id, member.node));
+        }
+        true
+    }
+
+    /// Serves these agents up to the first that needs the slow path, and returns those left.
+    pub(super) fn offer_in_flat_order<'a>(&mut self, visits: &'a [AgentId]) -> &'a [AgentId] {
+        let (mut served, uses_tree) = (0, self.flat_order.tournament.close());
+        for batch in visits.chunks(BATCH) {
+            self.agents.prefetch_for_stage(batch);
+            let count = if uses_tree {
+                self.offer_batch_in_flat_order::<true>(batch)
+            } else {
+                self.offer_batch_in_flat_order::<false>(batch)
+            };
+            served += count;
+            if count < batch.len() {
+                break;
+            }
+        }
+        for &(id, node) in &self.flat_order.entrants {
+            let (entry, account) =
+                (self.flat_order.tournament.entry(id), self.shares.account(node));
+            let amounts = entry.held - account.held.as_plain().unwrap_or_default();
+            let grants = entry.grants - account.grants;
+            if grants > 0 {
+                self.shares.charge_alone(node, amounts, grants);
+                let client = (id, &mut self.clients[id.index()]);
+                note_grants(client, (amounts, grants as u32), &mut self.uncharged);
+            }
+        }
+        &visits[served..]
+    }
+
+    /// Serves these agents up to the first that needs the slow path, and counts those served.
+    #[inline(never)]
+    fn offer_batch_in_flat_order<const USES_TREE: bool>(&mut self, visits: &[AgentId]) -> usize {
+        let Agents { hot_states, cold_states, goes_whole, .. } = &mut self.agents;
+        let (hot_states, goes_whole) = (&mut hot_states[..], &mut goes_whole[..]);
+        let (tournament, divisor) = (&mut self.flat_order.tournament, self.shares.divisor());
+        for (index, &id) in visits.iter().enumerate() {
+            if !self.visit_states.is_due(id) {
+                continue;
+            }
+            let (hot, mut refusers) = (&mut hot_states[id.index()], FirstClients::default());
+            if !goes_whole[id.index()] || hot.taker != Taker::NOBODY {
+                let cold = &mut cold_states[id.index()];
+                if !is_offered_whole(id, (hot, cold), &self.grants, &self.settings.min_allocatable)
+                    || cold.requires != Capabilities::NONE
+                {
+                    return index;
+                }
+                hot.open(cold);
+                let blocked = cold.filters.blocked(&hot.unlisted, &mut self.blocked);
+                goes_whole[id.index()] = blocked.is_empty();
+                refusers = blocked.first;
+            }
+            refusers.add_all(hot.refused_by);
+            let taker = match tournament.first::<USES_TREE>(refusers) {
+                First::Is(taker) => taker,
+                First::TooManyRefused => return index,
+                First::AllRefused => {
+                    self.visit_states.set(id, VisitState::Asleep);
+                    continue;
+                }
+            };
+            tournament.grant::<USES_TREE>(taker, hot.unlisted.plain(), divisor);
+            hot.taker = Taker::of_whole(taker);
+            self.visit_states.set(id, VisitState::Absent);
+            self.grants.add_hot(taker, id);
+        }
+        visits.len()
+    }
+}

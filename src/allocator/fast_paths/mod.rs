@@ -1,0 +1,109 @@
+//! A cache of the rules' answers, from which nearly every offer is made.
+//!
+//! Most agents go to one framework whole and come back as they went. For those the rules give
+//! every unconstrained client the same answer, so it is asked for once and kept until the agent
+//! changes. A fast path then only has to find the first client in the order that has no filter,
+//! and touches the agent's hot state alone. Wherever the cached answer may not hold, it leaves the
+//! agent to the slow path in `visit`.
+//!
+//! | Path | Finds the first client when |
+//! |---|---|
+//! | `single_client` | just one is active and it has no filters, as after a revive |
+//! | `flat` | all are among the first 128 and compete at one level, with no quota |
+//! | `tree` | neither holds |
+//!
+//! `recover` takes their offers back.
+
+mod flat;
+mod recover;
+mod single_client;
+mod tournament;
+mod tree;
+
+use super::agent::{Agent, AgentView, HotState, Taker};
+use super::client::{Client, ClientId};
+use super::grants::Grants;
+use super::rules::{Basis, Rules};
+use super::{Allocator, BATCH};
+use crate::record::AgentId;
+use crate::resources::{Plain, Quantities, Resources, Traits};
+
+pub(super) use flat::FlatOrder;
+
+impl Allocator {
+    /// Runs the second stage. Says whether any of these agents stays awake.
+    pub(super) fn share_agents(&mut self, mut visits: &[AgentId]) -> bool {
+        let single = self.single_client();
+        if single.is_none() && self.try_flat_order() {
+            visits = self.offer_in_flat_order(visits);
+        }
+        let mut any_due = false;
+        for mut batch in visits.chunks(BATCH) {
+            self.agents.prefetch_for_stage(batch);
+            if single.is_none() {
+                let goes_whole = &self.agents.goes_whole;
+                self.agents
+                    .prefetch_filters(batch.iter().copied().filter(|id| !goes_whole[id.index()]));
+            }
+            while let [agent, later @ ..] = match single {
+                Some(client) => self.offer_to_single_client(client, batch, &mut any_due),
+                None => self.offer_by_tree(batch),
+            } {
+                any_due |= self.share_agent(*agent);
+                batch = later;
+            }
+        }
+        self.flush_charges();
+        any_due
+    }
+
+    /// Adds this stage's grants to the nodes that have no active sibling. Their shares decide no
+    /// order, so the update can wait until the stage ends.
+    fn flush_charges(&mut self) {
+        for id in self.uncharged.drain(..) {
+            let client = &mut self.clients[id.index()];
+            let grants = std::mem::take(&mut client.uncharged_grants);
+            let amounts = std::mem::take(&mut client.uncharged);
+            self.shares.charge_unrivalled(client.node, amounts, grants.into());
+            client.holdings += grants;
+        }
+    }
+}
+
+/// Notes what a client was granted, to be charged in full at the end of the stage.
+#[inline(always)]
+fn note_grants(
+    (id, client): (ClientId, &mut Client),
+    (amounts, grants): (Plain, u32),
+    uncharged: &mut Vec<ClientId>,
+) {
+    if client.uncharged_grants == 0 && grants > 0 {
+        uncharged.push(id);
+    }
+    client.uncharged += amounts;
+    client.uncharged_grants += grants;
+}
+
+/// Whether the hot state can hold an offer of these resources. Its books know the standard
+/// scalars alone, and ranges and sets need none.
+#[inline(always)]
+fn fits_hot_state(offer: &Resources) -> bool {
+    !offer.traits().any(Traits::SPECIAL | Traits::CUSTOM)
+}
+
+/// Asks the rules whether an unconstrained client that has the capabilities which the agent
+/// requires may have all that is free on it. False too if the hot state could not hold that.
+#[inline(always)]
+fn is_offered_whole(
+    id: AgentId,
+    (hot, cold): (&HotState, &Agent),
+    grants: &Grants,
+    minimums: &[Quantities],
+) -> bool {
+    hot.taker == Taker::NOBODY
+        && fits_hot_state(&hot.unlisted)
+        && cold.suits_fast_paths(grants)
+        && Rules::for_any_client(cold.requires, minimums)
+            .offer_for(AgentView::without_hot_offer(id, hot, cold), Basis::FairShare, &mut ())
+            .is_ok_and(|offer| offer.is_same(&hot.unlisted))
+}

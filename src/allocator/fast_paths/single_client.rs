@@ -1,0 +1,98 @@
+//! One active client that has no filters: it gets each agent, less what quota and other roles'
+//! reservations keep from it.
+
+use super::{fits_hot_state, is_offered_whole, note_grants};
+use crate::allocator::agent::{AgentView, Agents, Taker};
+use crate::allocator::client::ClientId;
+use crate::allocator::rules::{Basis, Ceiling, Rules};
+use crate::allocator::shares::NodeId;
+use crate::allocator::visit_states::VisitState;
+use crate::allocator::{Allocator, Capabilities};
+use crate::record::AgentId;
+use crate::resources::{Limits, Quantities};
+
+impl Allocator {
+    pub(super) fn single_client(&self) -> Option<ClientId> {
+        self.shares.member(NodeId::ROOT).sole.filter(|id| {
+            self.sorter.is_none()
+                && self.clients[id.index()].is_unconstrained
+                && self.expiries.of(*id).next().is_none()
+        })
+    }
+
+    /// Serves these agents up to the first that needs the slow path, and returns those left.
+    #[inline(never)]
+    pub(super) fn offer_to_single_client<'a>(
+        &mut self,
+        id: ClientId,
+        mut visits: &'a [AgentId],
+        any_due: &mut bool,
+    ) -> &'a [AgentId] {
+        let Agents { hot_states, cold_states, goes_whole, remainders } = &mut self.agents;
+        let (hot_states, goes_whole) = (&mut hot_states[..], &mut goes_whole[..]);
+        let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
+        let quota = self.roles[client.role].quota;
+        let (allowed, before) = (self.budget.spare(quota), self.grants.len());
+        let mut spare = allowed;
+        while let [agent, later @ ..] = visits {
+            let (agent, hot) = (*agent, &mut hot_states[agent.index()]);
+            if !self.visit_states.is_due(agent) {
+                visits = later;
+                continue;
+            }
+            if hot.taker != Taker::NOBODY {
+                break;
+            }
+            let mut is_whole = goes_whole[agent.index()];
+            if !is_whole {
+                let cold = &mut cold_states[agent.index()];
+                if !cold.suits_fast_paths(&self.grants) || cold.owners.contains(&client.top) {
+                    break;
+                }
+                hot.open(cold);
+                is_whole = cold.requires == Capabilities::NONE
+                    && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
+                goes_whole[agent.index()] =
+                    is_whole && cold.filters.blocked(&hot.unlisted, &mut self.blocked).is_empty();
+            }
+            let is_within_quota = spare.contains(hot.unlisted.plain());
+            if !is_whole || !is_within_quota {
+                let most = Limits::at(&spare.into(), &Quantities::default());
+                let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
+                let rules = rules.without_filters().within(Ceiling::Fixed(&most));
+                let view = AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
+                let Ok(offer) = rules.offer_for(view, Basis::FairShare, &mut ()) else {
+                    // An agent that quota held back stays awake.
+                    if is_within_quota {
+                        self.visit_states.set(agent, VisitState::Asleep);
+                    } else {
+                        *any_due = true;
+                    }
+                    visits = later;
+                    continue;
+                };
+                if !fits_hot_state(&offer) {
+                    break;
+                }
+                is_whole = offer.is_same(&hot.unlisted);
+                if !is_whole {
+                    let free = std::mem::replace(&mut hot.unlisted, offer);
+                    remainders[agent.index()] = free - &hot.unlisted;
+                }
+            }
+            if is_whole {
+                hot.taker = Taker::of_whole(id);
+                self.visit_states.set(agent, VisitState::Absent);
+            } else {
+                (hot.taker, *any_due) = (Taker::of_cut(id), true);
+            }
+            spare = spare - hot.unlisted.plain();
+            self.grants.add_hot(id, agent);
+            visits = later;
+        }
+        let granted = (allowed - spare, (self.grants.len() - before) as u32);
+        note_grants((id, &mut self.clients[id.index()]), granted, &mut self.uncharged);
+        self.budget.spend_spare(quota, &granted.0.into());
+        visits
+    }
+}

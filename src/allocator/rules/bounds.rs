@@ -1,0 +1,105 @@
+//! Bounds on what the rules can offer, by which a stage skips many clients without asking.
+//!
+//! A bound only ever says that asking is in vain. Every grant still comes from the rules.
+
+use super::reaches;
+use crate::allocator::Allocator;
+use crate::allocator::cycle::Stage;
+use crate::allocator::shares::{Kind, NodeId};
+use crate::allocator::visit::Visit;
+use crate::record::{AgentId, RoleId};
+use crate::resources::{Quantities, Resources, Traits};
+
+/// Who could still be offered something on an agent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::allocator) enum Reach {
+    Nobody,
+    /// Only roles with a reservation there.
+    Owners,
+    Everyone,
+}
+
+/// A subset of the allocator's minimums, a bit each. The last bit stands for any of the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::allocator) struct Minimums(u32);
+
+impl Minimums {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    fn such_that(minimums: &[Quantities], test: impl Fn(&Quantities) -> bool) -> Self {
+        let mut bits = 0;
+        for (index, least) in minimums.iter().enumerate() {
+            bits |= u32::from(test(least)) << index.min(31);
+        }
+        Self(bits)
+    }
+
+    /// Whether a role whose limit leaves room for these minimums could be offered an agent whose
+    /// free resources meet the ones in `covered`.
+    #[inline(always)]
+    pub fn allow(self, covered: Self) -> bool {
+        self == Self::ALL || self.0 & covered.0 != 0
+    }
+}
+
+impl Allocator {
+    /// Works out who could still be offered something in this visit.
+    pub(in crate::allocator) fn update_reach(&self, visit: &mut Visit) {
+        let (agent, minimums) = (self.agents.get(visit.agent), &self.settings.min_allocatable);
+        let could_do = |offer: &Resources| {
+            !offer.is_empty() && (reaches(minimums, offer) || self.own_minimums > 0)
+        };
+        let is_open = match visit.stage {
+            Stage::Slack => agent.lending.as_ref().is_some_and(|lending| lending.has_offerable()),
+            _ if !could_do(agent.free()) => false,
+            Stage::Guarantees => {
+                !agent.free().plain_quantities().min(self.budget.required()).is_empty()
+            }
+            Stage::FairShares => {
+                let mut common = agent.free().unreserved();
+                visit.is_cut_by_quota |= common.chop(self.budget.surplus());
+                if !self.quotas.is_empty() {
+                    visit.covered = Minimums::such_that(minimums, |least| common.covers(least));
+                }
+                if !could_do(&common) && agent.free().traits().any(Traits::RESERVED) {
+                    let is_active = |role: &_| self.shares.node(self.roles[*role].node).active > 0;
+                    let any_active = agent.owners.iter().any(is_active);
+                    visit.reach = if any_active { Reach::Owners } else { Reach::Nobody };
+                    return;
+                }
+                could_do(&common)
+            }
+        };
+        visit.reach = if is_open { Reach::Everyone } else { Reach::Nobody };
+    }
+
+    /// False if no framework of the role can be offered anything on the agent in the first stage.
+    #[inline]
+    pub(in crate::allocator) fn could_meet_guarantee(&self, role: RoleId, agent: AgentId) -> bool {
+        let Some(quota) = self.roles[role].quota else {
+            return false;
+        };
+        let plain = self.agents.get(agent).free().plain_quantities();
+        !plain.min(self.budget.unsatisfied(quota)).is_empty()
+    }
+
+    /// The minimums that a top-level role's limits leave room for in this cycle, if they bind.
+    #[inline]
+    pub(in crate::allocator) fn minimums_in_reach(&self, node: NodeId) -> Option<Minimums> {
+        let Kind::Role(role) = self.shares.node(node).kind else {
+            return None;
+        };
+        let role = &self.roles[role];
+        let (room, minimums) = (self.budget.room(role.quota?), &self.settings.min_allocatable);
+        // Limits do not bind ranges, sub-roles, reservations or what is revocable.
+        let are_binding = !minimums.is_empty()
+            && self.own_minimums == 0
+            && self.shares.node(node).children == [role.own]
+            && role.reserved.is_empty()
+            && self.quotas.free_revocable.is_empty();
+        let is_in_reach = |least: &_| room.contains(least) || !self.pool().contains(least);
+        are_binding.then(|| Minimums::such_that(minimums, is_in_reach))
+    }
+}
