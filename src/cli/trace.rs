@@ -16,7 +16,7 @@ const UNCLEAR: &str = "Where a table cannot speak for itself";
 
 /// Recognise a trace, a machine table or a Mesos dump, and describe it
 ///
-/// Amounts are in the file's own units. Files may be compressed with gzip or zstd.
+/// Amounts are in the file's own units. Text may be compressed with gzip or zstd, and tables may be Parquet.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   offersim trace log.swf.gz
@@ -32,6 +32,9 @@ pub struct Args {
     /// Rank the values of this column, instead of the users
     #[arg(long, value_name = "COLUMN")]
     split_by: Option<String>,
+    /// Keep work that began before the trace or outlived it, cut to the trace's ends
+    #[arg(long)]
+    keep_partial: bool,
     /// Read it as this format
     #[arg(long, value_name = "NAME", help_heading = UNCLEAR)]
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(Source::format_names().chain([MESOS])))]
@@ -39,6 +42,9 @@ pub struct Args {
     /// The columns of a file without a header (`A,B,C`), or the header's names for ours (`OURS=THEIRS,…`)
     #[arg(long, value_name = "NAMES", value_parser = columns, help_heading = UNCLEAR)]
     columns: Option<Columns>,
+    /// Columns to leave unread (`A,B`)
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = UNCLEAR)]
+    ignore_columns: Vec<String>,
     /// The decimal mark
     #[arg(long, value_name = "MARK", help_heading = UNCLEAR)]
     decimal: Option<DecimalMark>,
@@ -97,6 +103,7 @@ fn describe(args: Args) -> Result<(Value, Vec<Problem>), Problem> {
         format: args.format,
         dialect: Dialect {
             columns: args.columns,
+            ignored: args.ignore_columns,
             decimal: args.decimal,
             dates: args.dates,
             time_zone: args.time_zone,
@@ -105,6 +112,8 @@ fn describe(args: Args) -> Result<(Value, Vec<Problem>), Problem> {
         time_unit: args.time_unit.map(|micros| micros as f64 / 1e6),
         size_unit: args.size_unit,
         split_by: args.split_by,
+        dependencies: None,
+        keep_partial: args.keep_partial,
     };
     let source = Source::open(&args.files, reading)?;
     match source.content() {
@@ -131,11 +140,12 @@ fn in_words(report: &Value) -> String {
                 vec![cell(value, |cpus| format!("{} CPUs, averaged over the span", number(cpus)))],
             ),
             ("size_cpus", _) => ("CPUs a row", vec![cell(value, number)]),
+            ("size_gpus", _) => ("GPUs a row", vec![cell(value, number)]),
             ("duration_seconds", _) => ("duration", vec![cell(value, span)]),
             (_, Value::Array(users)) => {
                 ("heaviest", users.iter().map(|user| heavy_user(user, report)).collect())
             }
-            ("users", _) if *value == 0 => continue,
+            ("users" | "gpu_seconds" | "max_gpus", _) if *value == 0 => continue,
             _ => (name.as_str(), vec![cell(value, number)]),
         };
         for (index, text) in texts.into_iter().filter(|text| !text.is_empty()).enumerate() {
@@ -168,10 +178,9 @@ pub fn account(report: &Value) -> String {
 }
 
 fn heavy_user(user: &Value, report: &Value) -> String {
-    let share = user["cpu_seconds"]
-        .as_f64()
-        .zip(report["cpu_seconds"].as_f64())
-        .map(|(own, all)| own / all);
+    let share = ["cpu_seconds", "gpu_seconds"]
+        .into_iter()
+        .find_map(|work| Some(user[work].as_f64()? / report[work].as_f64()?));
     let share = share.filter(|share| share.is_finite()).unwrap_or(0.0) * 100.0;
     format!(
         "{}: {share:.1}% of the work, in {} rows",

@@ -38,7 +38,7 @@ pub struct Profile {
 pub struct Outbox {
     pub calls: Vec<Call>,
     pub alarms: Vec<(Time, Alarm)>,
-    pub ended_jobs: Vec<(FrameworkId, KindId)>,
+    pub ended_jobs: Vec<(FrameworkId, KindId, JobId)>,
     pub activity: Activity,
     /// Why a model stopped the run.
     pub failure: Option<String>,

@@ -49,8 +49,8 @@ impl Driver for BookDriver<'_> {
         self.outbox.calls.push(Call::Kill(launch));
     }
 
-    fn job_ended(&mut self, kind: KindId) {
-        self.outbox.ended_jobs.push((self.framework, kind));
+    fn job_ended(&mut self, job: JobId, kind: KindId) {
+        self.outbox.ended_jobs.push((self.framework, kind, job));
     }
 }
 

@@ -141,10 +141,15 @@ impl Scheduler {
         result
     }
 
-    pub fn submit(&mut self, cluster: &Cluster, outbox: &mut Outbox, submission: Submission) {
+    pub fn submit(
+        &mut self,
+        cluster: &Cluster,
+        outbox: &mut Outbox,
+        submission: Submission,
+    ) -> JobId {
         self.act(cluster, outbox, |Parts { context, .. }| {
             context.with_book(|book, driver| book.submit(driver, submission))
-        });
+        })
     }
 
     /// Submits a job whose first tasks already stand on these agents, and gives their launches.

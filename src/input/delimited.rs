@@ -25,13 +25,15 @@ pub use head::Head;
 pub use layout::Layout;
 pub use number::DecimalMark;
 use number::{Unread, parse_number};
-pub use shape::Shape;
+pub use shape::{Shape, fold};
 pub use zone::TimeZone;
 
 /// What the user says about a table that cannot speak for itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dialect {
     pub columns: Option<Columns>,
+    /// The header's names of the columns to leave unread.
+    pub ignored: Vec<String>,
     pub decimal: Option<DecimalMark>,
     pub dates: Option<DateOrder>,
     /// Of dates without an offset; UTC if absent.
@@ -40,6 +42,10 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    pub fn ignores(&self, name: &str) -> bool {
+        self.ignored.iter().any(|ignored| fold(ignored) == fold(name))
+    }
+
     pub fn has_serial_dates(&self) -> bool {
         self.dates == Some(DateOrder::Spreadsheet)
     }

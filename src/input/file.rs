@@ -15,6 +15,8 @@ pub(super) const BUFFER_BYTES: usize = 1 << 16;
 const ZSTD_BLOCK_BYTES: usize = 1 << 17;
 const ZSTD_WINDOW_BYTES_MAX: usize = 128 << 20;
 
+const PARQUET_START: &[u8] = b"PAR1\x15";
+
 pub(super) type Bytes = Box<dyn Read + Send>;
 
 /// What a file is that starts with these bytes at this offset, and what to do about it.
@@ -38,13 +40,13 @@ const NOT_TEXT: &[(usize, &[u8], &str, &str)] = &[
         "unpack the archive, or save the sheet as CSV",
     ),
     (0, b"\xd0\xcf\x11\xe0", "a workbook", "save the sheet as CSV"),
-    (0, b"PAR1\x15", "a Parquet file", "export it as CSV"),
+    (0, PARQUET_START, "a Parquet file inside a compressed one", "unpack it"),
     (257, b"ustar", "a tar archive", "unpack it with `tar xf`, and name the file inside"),
     (0, b"\xff\xfe\0\0", "UTF-32 text", "save it as UTF-8"),
     (0, b"\0\0\xfe\xff", "UTF-32 text", "save it as UTF-8"),
 ];
 
-/// The bytes of a file that should hold text, unpacked from gzip or zstd.
+/// The bytes of a file that should hold text, unpacked from gzip or zstd. Parquet arrives as CSV.
 pub(super) fn unpack(path: &Path) -> Result<Bytes, Problem> {
     let failed = |error| unreadable(path, &error);
     let (start, bytes) = peek(Box::new(open_file(path)?)).map_err(failed)?;
@@ -57,6 +59,9 @@ pub(super) fn unpack(path: &Path) -> Result<Bytes, Problem> {
             let frames = ZstdFrames { source: BufReader::new(bytes), frame: None, held: 0 };
             peek(Box::new(frames)).map_err(failed)?
         }
+        _ if start.starts_with(PARQUET_START) => {
+            return parquet_as_text(open_file(path)?).map_err(|problem| problem.in_file(path));
+        }
         _ => (start, bytes),
     };
     for (offset, magic, kind, remedy) in NOT_TEXT {
@@ -65,6 +70,17 @@ pub(super) fn unpack(path: &Path) -> Result<Bytes, Problem> {
         }
     }
     Ok(bytes)
+}
+
+#[cfg(feature = "parquet")]
+fn parquet_as_text(file: File) -> Result<Bytes, Problem> {
+    Ok(Box::new(super::parquet::Table::open(file)?))
+}
+
+#[cfg(not(feature = "parquet"))]
+fn parquet_as_text(_: File) -> Result<Bytes, Problem> {
+    Err(Problem::new("this is a Parquet file, and this offersim was built without Parquet")
+        .help("build it with the Cargo feature `parquet`, or export the table as CSV"))
 }
 
 /// The size of a file as it is stored, and its SHA-256 digest in hexadecimal.

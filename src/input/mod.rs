@@ -10,6 +10,8 @@ mod json_stream;
 mod lines;
 mod load;
 mod node;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod path;
 mod problem;
 mod reader;

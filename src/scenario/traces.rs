@@ -1,14 +1,18 @@
 //! The `[traces.NAME]` tables.
 
+mod misfits;
+
 use std::sync::Arc;
 
 use super::frameworks::Group;
 use super::load::Loader;
 use super::{SourcePlan, Supply};
 use crate::input::Table;
-use crate::record::FrameworkId;
-use crate::resources::{Resources, Scalar};
+use crate::record::{FrameworkId, KindEntry, KindId};
+use crate::resources::{Resources, Revocable, Scalar};
+use crate::work::{Constraint, JobKind, Test};
 use crate::workload::{Trace, TraceSettings};
+use misfits::Misfits;
 
 impl Loader<'_> {
     /// Pairs each trace with the index of the framework table that it feeds.
@@ -85,16 +89,46 @@ impl Loader<'_> {
                 Some((framework, self.role_of_job(table, framework, &kind.rules)?))
             })
             .collect();
-        if !targets.is_empty() {
-            let supply = Supply::Traced(Box::new(trace));
+        if targets.is_empty() {
+            return;
+        }
+        let mut misfits = Misfits::default();
+        for (models, trace) in trace.by_gpu_models() {
+            let kind = match &settings.gpu_model_attribute {
+                Some(on) if !models.is_empty() => self.kind_with_models(group, &kind, on, models),
+                _ => kind.clone(),
+            };
+            // Revocable resources may exceed what an agent has.
+            let revocable = kind.rules.revocable.unwrap_or(group.settings.revocable);
+            if revocable == Revocable::Never && !self.agents.is_empty() {
+                misfits.add(&trace, &kind.rules, &self.agents);
+            }
             self.sources.push(SourcePlan {
                 kind,
-                targets,
-                supply,
+                targets: targets.clone(),
+                supply: Supply::Traced(Box::new(trace)),
                 submission: Arc::default(),
                 after: Vec::new(),
                 places: Vec::new(),
             });
         }
+        self.problems.extend(misfits.warning(table));
+    }
+
+    /// Constraints belong to a kind of job, so each choice of GPU models makes a kind of its own.
+    fn kind_with_models(
+        &mut self,
+        group: &Group<'_>,
+        kind: &JobKind,
+        attribute: &str,
+        models: Vec<String>,
+    ) -> Arc<JobKind> {
+        let id = KindId::from_index(self.catalog.kinds.len());
+        let name = format!("{}-{}", kind.name, models.join("|"));
+        self.catalog.kinds.push(KindEntry { name: name.clone(), framework_group: group.index });
+        let mut rules = kind.rules.clone();
+        let test = Test::Among { values: models, negated: false };
+        rules.constraints.push(Constraint { on: attribute.into(), test });
+        Arc::new(JobKind { id, name, rules, model_settings: kind.model_settings.clone() })
     }
 }

@@ -1,20 +1,25 @@
 //! Bringing jobs to their frameworks: open streams, closed loops, and jobs that wait for others.
 
+mod dependencies;
+
 use std::collections::BTreeMap;
 
 use super::{Cue, Simulation};
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::frameworks::Submission;
 use crate::input::Problem;
-use crate::record::{FrameworkId, KindId};
+use crate::record::{FrameworkId, JobId, KindId};
 use crate::scenario::{Scenario, SourcePlan, Supply};
 use crate::work::JobSize;
-use crate::workload::{Generator, Job};
+use crate::workload::{Generator, Job, TracedJob};
+use dependencies::{Dependencies, Key};
 
 pub struct Arrivals {
     sources: Vec<Source>,
     /// The generated sources that others wait for, or that loop.
     watched: BTreeMap<(FrameworkId, KindId), usize>,
+    /// The submitted jobs of traces that others wait for, each with its source.
+    parents: BTreeMap<JobId, (usize, Key)>,
     /// Alarms that will submit a job, and the latest of them.
     due: u64,
     pub due_until: Time,
@@ -25,7 +30,8 @@ pub struct Arrivals {
 
 struct Source {
     jobs: Jobs,
-    next: Option<Job>,
+    next: Option<TracedJob>,
+    dependencies: Dependencies,
     /// Whether its next job is due, and waits for other jobs to end.
     is_held: bool,
     submitted: u64,
@@ -38,7 +44,7 @@ struct Source {
 
 enum Jobs {
     Generated(Box<Generator>),
-    Traced(Box<dyn Iterator<Item = Result<Job, Problem>>>),
+    Traced(Box<dyn Iterator<Item = Result<TracedJob, Problem>>>),
 }
 
 impl Arrivals {
@@ -66,6 +72,7 @@ impl Arrivals {
             Source {
                 jobs,
                 next: None,
+                dependencies: Dependencies::default(),
                 is_held: false,
                 submitted: 0,
                 ended: 0,
@@ -78,6 +85,7 @@ impl Arrivals {
         Self {
             sources,
             watched,
+            parents: BTreeMap::new(),
             due: 0,
             due_until: Time::ZERO,
             end: end.unwrap_or(Time::NEVER),
@@ -101,7 +109,7 @@ impl Simulation<'_> {
                 continue;
             }
             if !plan.places.is_empty()
-                && let Some(job) = self.pull(index)?
+                && let Some(TracedJob { job, .. }) = self.pull(index)?
             {
                 let (framework, submission) = self.submission(index, job);
                 let role = submission.role;
@@ -117,16 +125,18 @@ impl Simulation<'_> {
         Ok(())
     }
 
-    fn pull(&mut self, index: usize) -> Result<Option<Job>, Problem> {
+    fn pull(&mut self, index: usize) -> Result<Option<TracedJob>, Problem> {
         match &mut self.arrivals.sources[index].jobs {
-            Jobs::Generated(generator) => Ok(generator.next()),
+            Jobs::Generated(generator) => {
+                Ok(generator.next().map(|job| TracedJob { job, links: None, copy: 0 }))
+            }
             Jobs::Traced(jobs) => jobs.next().transpose(),
         }
     }
 
     fn cue_next(&mut self, index: usize) -> Result<(), Problem> {
         let job = self.pull(index)?;
-        self.arrivals.sources[index].next = job.filter(|job| self.cue_arrival(index, job.at));
+        self.arrivals.sources[index].next = job.filter(|next| self.cue_arrival(index, next.job.at));
         Ok(())
     }
 
@@ -157,15 +167,34 @@ impl Simulation<'_> {
             && let Jobs::Generated(generator) = &mut self.arrivals.sources[index].jobs
         {
             let job = generator.draw(self.cluster.now());
-            return self.submit(index, job);
+            return self.submit(index, job).map(drop);
         }
-        if !self.may_submit(index) {
+        // Its own alarm and that of the source's next job are alike, so either may bring it.
+        let now = self.cluster.now();
+        if let Some((key, job)) = self.arrivals.sources[index].dependencies.take_due(now) {
+            match self.submit(index, job)? {
+                Some(id) => drop(self.arrivals.parents.insert(id, (index, key))),
+                None => self.release_children(index, key),
+            }
+        } else if !self.may_submit(index) {
             self.arrivals.sources[index].is_held = true;
-        } else if let Some(job) = self.arrivals.sources[index].next.take() {
+        } else if let Some(next) = self.arrivals.sources[index].next.take() {
             self.cue_next(index)?;
-            self.submit(index, job)?;
+            let TracedJob { job, links, copy } = next;
+            let Some(links) = links else {
+                return self.submit(index, job).map(drop);
+            };
+            if let Some(at) = self.arrivals.sources[index].dependencies.add(job, links, copy, now) {
+                self.cue_arrival(index, at);
+            }
         }
         Ok(())
+    }
+
+    fn release_children(&mut self, index: usize, parent: Key) {
+        for at in self.arrivals.sources[index].dependencies.end(parent, self.cluster.now()) {
+            self.cue_arrival(index, at);
+        }
     }
 
     /// The n-th job waits for n of each kind that it comes after, or for all if there are fewer.
@@ -193,18 +222,23 @@ impl Simulation<'_> {
         (framework, Submission { kind: plan.kind.clone(), role, spec, draw_key, bytes })
     }
 
-    fn submit(&mut self, index: usize, job: Job) -> Result<(), Problem> {
+    /// Gives the job's id, unless it is over at once.
+    fn submit(&mut self, index: usize, job: Job) -> Result<Option<JobId>, Problem> {
         let (framework, submission) = self.submission(index, job);
         if self.cluster.is_torn_down(framework) {
-            return Ok(());
+            return Ok(None);
         }
         self.check_job(submission.bytes)?;
-        self.call_back(framework, |scheduler, cluster, outbox| {
+        let id = self.call_back(framework, |scheduler, cluster, outbox| {
             scheduler.submit(cluster, outbox, submission)
-        })
+        })?;
+        Ok(self.schedulers[framework.index()].book().job(id).map(|_| id))
     }
 
-    pub(super) fn note_job_end(&mut self, framework: FrameworkId, kind: KindId) {
+    pub(super) fn note_job_end(&mut self, framework: FrameworkId, kind: KindId, job: JobId) {
+        if let Some((index, parent)) = self.arrivals.parents.remove(&job) {
+            self.release_children(index, parent);
+        }
         let Some(&index) = self.arrivals.watched.get(&(framework, kind)) else {
             return;
         };

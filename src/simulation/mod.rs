@@ -168,8 +168,8 @@ impl Simulation<'_> {
         if self.wants_demand {
             self.cluster.set_demand(framework, self.schedulers[framework.index()].demand());
         }
-        while let Some((framework, kind)) = self.outbox.ended_jobs.pop() {
-            self.note_job_end(framework, kind);
+        while let Some((framework, kind, job)) = self.outbox.ended_jobs.pop() {
+            self.note_job_end(framework, kind, job);
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub trait Driver {
     fn kill(&mut self, launch: TaskId);
 
     /// A job of this kind has left the book, so that its source may submit another.
-    fn job_ended(&mut self, kind: KindId);
+    fn job_ended(&mut self, job: JobId, kind: KindId);
 
     #[inline]
     fn emit(&self, record: Record<'_>) {

@@ -150,7 +150,7 @@ impl JobBook {
             }
         }
         driver.emit(Record::JobEnded { job: id, outcome, time_alone: job.time_alone });
-        driver.job_ended(job.kind.id);
+        driver.job_ended(job.id, job.kind.id);
         let activity = driver.activity();
         activity.waiting_tasks -= u64::from(waiting);
         activity.finite_jobs -= u64::from(job.time_alone.is_some());

@@ -208,7 +208,7 @@ pub fn read_machines(
     table: &Table<'_>,
     seed: u64,
 ) -> Result<Machines, Problems> {
-    let source = Source::of_table(table, files, None, Content::Machines)?;
+    let source = Source::of_table(table, files, files.reading(), Content::Machines)?;
     let units =
         Units::new(source.format, files.largest_machine.as_ref(), settings.gpu_fractions, table)?;
     let (fleet, mut tally) = Fleet::read(&source)?;

@@ -9,6 +9,8 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use sha2::{Digest, Sha256};
+
 use super::pack::{Pack, Unpacker};
 use crate::input::Problem;
 
@@ -18,6 +20,13 @@ const BLOCK_BYTES: usize = 8 << 10;
 const MOST_RUNS: usize = 64;
 
 pub type Key = (u64, u64);
+
+/// A key that brings together the records of one name.
+pub fn key_of(name: &str) -> Key {
+    let digest = Sha256::digest(name);
+    let word = |bytes: &[u8]| bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
+    (word(&digest[..8]), word(&digest[8..16]))
+}
 
 /// Takes records in any order.
 pub struct Sorter {

@@ -3,10 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Durations, Job, MachineSettings, Stage, Trace, TraceSettings, read_machines};
+use serde_json::Value;
+
+use super::{
+    Content, Durations, Job, MachineSettings, Reading, Source, Stage, Trace, TraceSettings,
+    TracedJob, describe_jobs, describe_machines, read_machines,
+};
 use crate::input::{Document, Problems};
 
-fn samples() -> PathBuf {
+pub fn samples() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/traces")
 }
 
@@ -40,7 +45,12 @@ pub fn trace(name: &str, keys: &str) -> Trace {
 }
 
 pub fn lines_of(trace: &Trace) -> Vec<String> {
-    trace.jobs().map(|job| job_line(&job.unwrap())).collect()
+    let line = |TracedJob { job, links, .. }| match links.filter(|links| !links.parents.is_empty())
+    {
+        Some(links) => format!("{}, waits for {:?}", job_line(&job), links.parents),
+        None => job_line(&job),
+    };
+    trace.jobs().map(|job| line(job.unwrap())).collect()
 }
 
 fn job_line(job: &Job) -> String {
@@ -85,4 +95,23 @@ pub fn machines(name: &str, keys: &str) -> Vec<String> {
         )
     });
     lines.collect()
+}
+
+/// What `offersim trace --json` says of files with these texts, and its warnings.
+pub fn describe(texts: &[&str], reading: Reading) -> Result<(Value, String), String> {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, text) in texts.iter().enumerate() {
+        fs::write(folder.path().join(format!("part-{number}")), text).unwrap();
+    }
+    let described =
+        Source::open(&[folder.path().into()], reading).and_then(|source| match source.content() {
+            Content::Jobs => describe_jobs(source),
+            Content::Machines => describe_machines(&source),
+        });
+    let (report, warnings) = described.map_err(|problem| problem.to_string())?;
+    Ok((report, warnings.into_iter().collect::<Problems>().to_string()))
+}
+
+pub fn warnings_of(trace: &Trace) -> String {
+    trace.warnings().iter().cloned().collect::<Problems>().to_string()
 }

@@ -13,6 +13,7 @@ pub const NAMES: [&str; 4] = ["cpus", "mem", "gpus", "disk"];
 pub const CPUS: usize = 0;
 pub const MEM: usize = 1;
 pub const GPUS: usize = 2;
+pub const DISK: usize = 3;
 
 /// What a shared GPU is offered and asked for as. Mesos refuses a fraction of `gpus`.
 pub const GPU_SHARES: &str = "gpu_shares";

@@ -1,30 +1,36 @@
 //! Published traces and real dumps, against figures that were worked out apart from this crate.
 //!
-//! `OFFERSIM_DATA` names a folder of such files and a `facts.json`, which maps the path of each to
-//! the fields that `offersim trace --json` should give. Without it the tests say that they skip.
+//! `OFFERSIM_DATA` and `OFFERSIM_MORE_DATA` each name a folder of such files and a `facts.json`,
+//! which maps the path of each to the fields that `offersim trace --json` should give. The tests run
+//! only with `--ignored`. `.ci/run` knows by the start of a test's name which folder it needs.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
 use crate::support::Scratch;
 
-/// The path and facts of each file of these kinds.
+/// The path and facts of each file of these kinds in `OFFERSIM_DATA`.
 fn files(kinds: &[&str]) -> Vec<(String, Value)> {
-    let Some(folder) = std::env::var_os("OFFERSIM_DATA").filter(|folder| !folder.is_empty()) else {
-        // Unlike `eprintln!`, this is not captured.
-        let note =
-            format!("skipped the real files ({}): OFFERSIM_DATA is not set\n", kinds.join(", "));
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-        return Vec::new();
-    };
+    files_in("OFFERSIM_DATA", kinds)
+}
+
+fn more_files(kinds: &[&str]) -> Vec<(String, Value)> {
+    files_in("OFFERSIM_MORE_DATA", kinds)
+}
+
+fn files_in(variable: &str, kinds: &[&str]) -> Vec<(String, Value)> {
+    let folder = std::env::var_os(variable).filter(|folder| !folder.is_empty());
+    let folder = folder.unwrap_or_else(|| panic!("{variable} must name a folder of real files"));
     let folder = PathBuf::from(folder).canonicalize().unwrap();
     let facts: Map<String, Value> =
         serde_json::from_slice(&std::fs::read(folder.join("facts.json")).unwrap()).unwrap();
     let wanted =
         facts.into_iter().filter(|(_, facts)| kinds.iter().any(|kind| facts["kind"] == *kind));
-    wanted.map(|(name, facts)| (folder.join(name).to_str().unwrap().to_owned(), facts)).collect()
+    let path = |name| folder.join(name).to_str().unwrap().to_owned();
+    let files: Vec<_> = wanted.map(|(name, facts)| (path(name), facts)).collect();
+    assert!(!files.is_empty(), "{variable} has no file of the kinds {kinds:?}");
+    files
 }
 
 #[track_caller]
@@ -56,16 +62,32 @@ fn summary(scenario: &str) -> Value {
     Scratch::new().write("s.toml", scenario).run_line(line).succeeds().json()
 }
 
+/// Facts that `offersim trace` does not print, and that replays test.
+const REPLAYED_FACTS: [&str; 6] = [
+    "makespan_unlimited",
+    "makespan_without_dependencies",
+    "jobs_over_8_gpus",
+    "gpu_seconds_over_8_gpus",
+    "jobs_over_36_cpus",
+    "max_cpus_a_node",
+];
+
 #[test]
+#[ignore = "needs OFFERSIM_DATA"]
 fn every_file_gives_its_facts() {
-    for (path, facts) in files(&["workload", "machines", "cluster", "roles"]) {
+    assert_described(files(&["workload", "machines", "cluster", "roles"]));
+}
+
+fn assert_described(files: Vec<(String, Value)>) {
+    for (path, facts) in files {
         let columns = facts["columns"]
             .as_array()
             .map(|names| names.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","));
         let mut arguments = vec!["trace", &path, "--json"];
         arguments.extend(columns.iter().flat_map(|columns| ["--columns", columns]));
         let found = Scratch::new().run(&arguments).succeeds().json();
-        for (name, expected) in facts.as_object().unwrap() {
+        let facts = facts.as_object().unwrap().iter();
+        for (name, expected) in facts.filter(|(name, _)| !REPLAYED_FACTS.contains(&name.as_str())) {
             assert_near(
                 found.get(name).unwrap_or(&"absent".into()),
                 expected,
@@ -77,6 +99,7 @@ fn every_file_gives_its_facts() {
 }
 
 #[test]
+#[ignore = "needs OFFERSIM_DATA"]
 fn every_wrong_file_is_refused_for_its_reason() {
     for (path, facts) in files(&["refuse"]) {
         let reason = facts["reason"].as_str().unwrap();
@@ -88,6 +111,7 @@ fn every_wrong_file_is_refused_for_its_reason() {
 }
 
 #[test]
+#[ignore = "needs OFFERSIM_DATA"]
 fn every_trace_with_jobs_replays_all_of_its_work() {
     for (path, facts) in files(&["workload"]).into_iter().filter(|(_, facts)| facts["usable"] != 0)
     {
@@ -125,8 +149,13 @@ fn every_trace_with_jobs_replays_all_of_its_work() {
 }
 
 #[test]
+#[ignore = "needs OFFERSIM_DATA"]
 fn every_machine_table_becomes_agents() {
-    for (path, facts) in files(&["machines"]) {
+    assert_agents(files(&["machines"]));
+}
+
+fn assert_agents(files: Vec<(String, Value)>) {
+    for (path, facts) in files {
         let is_normalised = facts["format"].as_str().unwrap().starts_with("google");
         let scenario = format!("format = 1\n[agents.cell]\npath = {path:?}\n");
         let fixed = &summary(&format!("{scenario}changes = false"))["cluster"];
@@ -145,6 +174,7 @@ fn every_machine_table_becomes_agents() {
 }
 
 #[test]
+#[ignore = "needs OFFERSIM_DATA"]
 fn every_imported_state_runs_with_the_totals_of_its_dump() {
     let role_dumps = files(&["roles"]);
     for (path, facts) in files(&["cluster"]) {
@@ -174,4 +204,130 @@ fn every_imported_state_runs_with_the_totals_of_its_dump() {
             }
         }
     }
+}
+
+#[test]
+#[ignore = "needs OFFERSIM_MORE_DATA"]
+fn more_files_give_their_facts() {
+    assert_described(more_files(&["workload", "machines"]));
+}
+
+#[test]
+#[ignore = "needs OFFERSIM_MORE_DATA"]
+fn more_machine_tables_become_agents() {
+    assert_agents(more_files(&["machines"]));
+}
+
+/// A scenario for a trace on one agent of these resources.
+fn on_one_agent(resources: &str, path: &str, keys: &str) -> String {
+    format!(
+        "format = 1
+         agents.node.resources = '{resources}'
+         frameworks.batch = {{ suppress = true, refuse = 0 }}
+         [traces.log]
+         path = {path:?}
+         {keys}"
+    )
+}
+
+const UNLIMITED: &str = "cpus:1000000;mem:4000000000;gpus:100000";
+
+/// Compares the work of a replay with the facts `cpu_seconds` and `gpu_seconds`, with this suffix.
+fn assert_work(summary: &Value, facts: &Value, suffix: &str, place: &str) {
+    assert_eq!(summary["tasks"]["finished"], summary["tasks"]["submitted"], "{place}");
+    for (resource, fact) in [("cpus", "cpu_seconds"), ("gpus", "gpu_seconds")] {
+        let work = |name: &str| summary["cluster"]["task_seconds"][name].as_f64();
+        let done = work(resource).unwrap_or(0.0)
+            + work("gpu_shares").filter(|_| resource == "gpus").unwrap_or(0.0);
+        let expected = &facts[format!("{fact}{suffix}")];
+        if !expected.is_null() {
+            assert_near(&done.into(), expected, 1e-9, &format!("{place}: {resource}"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs OFFERSIM_MORE_DATA"]
+fn more_traces_replay_all_of_their_work() {
+    for (path, facts) in more_files(&["workload"]) {
+        let keys = "request = ['cpus', 'mem', 'gpus']";
+        // Parts of a GPU keep their size only as shares.
+        let (resources, keys) = match facts["format"] == "alibaba-spot-2026-jobs" {
+            true => (
+                UNLIMITED.replace("gpus", "gpu_shares"),
+                format!("{keys}\ngpu_fractions = 'share'"),
+            ),
+            false => (UNLIMITED.into(), keys.into()),
+        };
+        let whole = summary(&on_one_agent(&resources, &path, &keys));
+        assert_work(&whole, &facts, "", &path);
+        assert_eq!(whole["jobs"]["finished"], facts["usable"], "{path}");
+        if facts.get("cpu_seconds_in_window").is_some() {
+            let cut = summary(&on_one_agent(&resources, &path, "keep_partial = true"));
+            assert_work(&cut, &facts, "_in_window", &path);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs OFFERSIM_MORE_DATA"]
+fn more_workflows_end_at_their_makespans() {
+    let workflows = more_files(&["workload"]);
+    let workflows = workflows.iter().filter(|(_, facts)| facts.get("makespan_unlimited").is_some());
+    let replays = workflows.map(|(path, facts)| {
+        for (waits, fact) in
+            [(true, "makespan_unlimited"), (false, "makespan_without_dependencies")]
+        {
+            let scenario = on_one_agent(UNLIMITED, path, &format!("dependencies = {waits}"));
+            let summary = summary(&format!("allocator.interval = '1ms'\n{scenario}"));
+            // Each job on the longest path may wait a cycle for its offer.
+            let late =
+                summary["simulated_seconds"].as_f64().unwrap() - facts[fact].as_f64().unwrap();
+            assert!((-1e-6..0.02).contains(&late), "{path}: {late} s after {fact}");
+        }
+    });
+    assert!(replays.count() > 0);
+}
+
+#[test]
+#[ignore = "needs OFFERSIM_MORE_DATA"]
+fn more_tables_of_totals_fit_real_nodes_once_they_are_cut() {
+    let tables = more_files(&["workload"]);
+    let checks =
+        tables.iter().filter(|(_, facts)| facts["format"] == "csv").map(|(path, facts)| {
+            let (node, too_large) = match facts.get("jobs_over_8_gpus") {
+                Some(count) => ("cpus:1;gpus:8", count),
+                None => ("cpus:36;gpus:100", &facts["jobs_over_36_cpus"]),
+            };
+            let check = |resources: &str, keys: &str| {
+                let scenario =
+                    on_one_agent(resources, path, &format!("request = ['cpus', 'gpus']\n{keys}"));
+                Scratch::new().write("s.toml", scenario).run_line("check s.toml").succeeds()
+            };
+            check(node, "").says(&format!("{too_large} jobs of this trace fit on no agent"));
+            let cut = if facts.get("nodes").is_some() {
+                "cpus_per_task = 'node'"
+            } else {
+                "gpus_per_task = 8"
+            };
+            let node = format!("cpus:{};gpus:8", facts["max_cpus_a_node"].as_u64().unwrap_or(1));
+            assert!(!check(&node, cut).stderr.contains("no agent"), "{path}");
+            let summary = summary(&on_one_agent(UNLIMITED, path, cut));
+            assert_work(&summary, facts, "", path);
+            if let Some(nodes) = facts.get("nodes") {
+                assert_eq!(&summary["tasks"]["finished"], nodes, "{path}");
+            }
+            if let Some(lost) = facts["gpu_seconds_over_8_gpus"].as_f64() {
+                let whole = on_one_agent("cpus:100;gpus:8", path, "");
+                let whole = whole.replace("agents.node.", "agents.node.count = 300\nagents.node.");
+                let done = &self::summary(&whole)["cluster"]["task_seconds"]["gpus"];
+                assert_near(
+                    done,
+                    &(facts["gpu_seconds"].as_f64().unwrap() - lost).into(),
+                    1e-9,
+                    path,
+                );
+            }
+        });
+    assert!(checks.count() > 0);
 }

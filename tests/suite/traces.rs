@@ -64,6 +64,9 @@ fn a_workload_is_described_in_words_and_in_json() {
 fn every_format_is_the_same_however_it_is_saved() {
     for entry in fs::read_dir(project("tests/data/traces")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
+        if name.ends_with(".parquet") {
+            continue;
+        }
         let text = sample(&name);
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
@@ -100,6 +103,23 @@ fn flags_settle_what_a_table_leaves_open() {
         .succeeds()
         .json();
     assert_eq!([&figures["first_submit"], &figures["cpu_seconds"]], [86_400.0, 1.5]);
+}
+
+#[test]
+fn flags_keep_partial_work_and_leave_columns_unread() {
+    let scratch = Scratch::new();
+    scratch.write("jobs", "submit,start,end,duration,gpus\n0,10,30,30,2\n5,10,,,1\n");
+    scratch.run_line("trace jobs").succeeds().says("`duration` is not `end` less `start`");
+    let line = "trace jobs --json --keep-partial --ignore-columns duration";
+    assert_eq!(scratch.run_line(line).succeeds().json()["gpu_seconds"], 2 * 20 + 20);
+}
+
+#[test]
+fn a_damaged_parquet_file_gets_one_message() {
+    let mut bytes = fs::read(project("tests/data/traces/opendc-tasks.parquet")).unwrap();
+    bytes[5..40].fill(0xff);
+    let output = Scratch::new().write("tasks", bytes).run_line("trace tasks").refuses("damaged");
+    assert!(!output.stderr.contains("panicked"), "{output:?}");
 }
 
 #[test]

@@ -86,7 +86,8 @@ impl Layout {
         self.positions.iter().flatten().copied().flat_map(repeats).collect()
     }
 
-    pub(super) fn name_of(&self, column: usize) -> &str {
+    /// What the file calls one of the shape's columns.
+    pub fn name_of(&self, column: usize) -> &str {
         let written = self.positions[column].and_then(|position| self.header.get(position));
         written.map_or(self.shape.columns[column][0], String::as_str)
     }

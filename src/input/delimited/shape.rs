@@ -19,7 +19,7 @@ pub struct Shape {
 }
 
 /// A column's name without case, blanks and punctuation.
-pub(super) fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -42,7 +42,8 @@ impl Shape {
         let find = |name: &str| {
             let (alike, name) =
                 (header.iter().position(|found| found.eq_ignore_ascii_case(name)), fold(name));
-            alike.or_else(|| folded.iter().position(|found| *found == name))
+            let position = alike.or_else(|| folded.iter().position(|found| *found == name));
+            position.filter(|_| !dialect.ignores(&name))
         };
         let renamed: Vec<_> = match &dialect.columns {
             Some(Columns::Renamed(names)) => {

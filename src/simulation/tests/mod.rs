@@ -16,6 +16,7 @@ pub mod random;
 mod shipped;
 mod slack;
 mod stuck;
+mod traces;
 mod trial;
 mod usage;
 

@@ -1,17 +1,15 @@
 //! The `batch_task` tables of Alibaba's cluster traces of 2017 and 2018, and 2018's `machine_meta`.
 
-use sha2::{Digest, Sha256};
-
 use super::dependencies::{Task, in_order};
-use super::{Format, Reader, Syntax};
-use crate::engine::Time;
+use super::ends::Ends;
+use super::{Format, Reader, Syntax, run_time};
 use crate::input::delimited::{Fault, Fields, Shape};
 use crate::input::{Problem, excerpt};
-use crate::workload::log::{Entry, Intake, MOST_PARTS, Part};
+use crate::workload::entry::{Entry, MOST_PARTS, Part};
+use crate::workload::log::Intake;
 use crate::workload::machines::Fleet;
-use crate::workload::pack::Pack;
 use crate::workload::source::{Row, Source, Tally};
-use crate::workload::spool::{Key, Sorter};
+use crate::workload::spool::{Sorter, key_of};
 
 pub static TASKS_2017: Format = Format {
     full_scale: [None, Some(1.0)],
@@ -20,6 +18,7 @@ pub static TASKS_2017: Format = Format {
 
 pub static TASKS_2018: Format = Format {
     full_scale: [None, Some(100.0)],
+    has_dependencies: true,
     ..Format::new("alibaba-2018-batch-task", Syntax::Table(&SHAPE_2018), Reader::Jobs(read_2018))
 };
 
@@ -113,11 +112,17 @@ fn is_task(fields: &Fields, width: usize, columns: &TaskColumns) -> bool {
         && (columns.cpus..width).all(|at| fields.get(at).is_empty() || fields.is_number(at))
 }
 
-fn read_task(row: &Row<'_>, columns: &TaskColumns, intake: &mut Intake) -> Result<Entry, Fault> {
+fn read_task(
+    row: &Row<'_>,
+    columns: &TaskColumns,
+    ends: Ends,
+    intake: &mut Intake,
+) -> Result<Entry, Fault> {
     let status = row.text(columns.status).trim_end_matches('.');
+    let is_running = ends.keeps_partial() && status.eq_ignore_ascii_case("Running");
     if !status.is_ascii() {
         return Err(row.malformed(columns.status, "a status"));
-    } else if !status.eq_ignore_ascii_case("Terminated") {
+    } else if !is_running && !status.eq_ignore_ascii_case("Terminated") {
         return Err(Fault::Skipped("not_terminated"));
     }
     let positive = |column| Ok::<_, Fault>(row.number(column)?.filter(|number| *number > 0.0));
@@ -126,13 +131,14 @@ fn read_task(row: &Row<'_>, columns: &TaskColumns, intake: &mut Intake) -> Resul
     let (Some(instances), Some(hundredths), Some(memory)) = request else {
         return Err(Fault::Skipped("no_resources"));
     };
-    let start = positive(columns.start)?.ok_or(Fault::Skipped("before_trace"))?;
-    let end = row
-        .number(columns.start + 1)?
-        .filter(|end| *end > start)
-        .ok_or(Fault::Skipped("no_runtime"))?;
-    let part =
-        Part::new(instances.ceil() as u64, [hundredths / 100.0, memory, 0.0, 0.0], end - start)?;
+    let stated_start = positive(columns.start)?;
+    let start = ends.start(stated_start)?;
+    let end = if is_running { Some(ends.end(None)?) } else { row.number(columns.start + 1)? };
+    let seconds = run_time(end.map(|end| end - start))?;
+    let part = Part {
+        is_cut: is_running || stated_start.is_none(),
+        ..Part::new(instances.ceil() as u64, [hundredths / 100.0, memory, 0.0, 0.0], seconds)?
+    };
     Ok(Entry {
         split: intake.split(row.split())?,
         ..Entry::new(row.text(columns.job), start, part)?
@@ -148,16 +154,11 @@ fn each_job(
     take: fn(Vec<Task>, &mut Intake, &mut Tally) -> Result<(), Problem>,
 ) -> Result<(), Problem> {
     let (mut by_job, mut instances, mut jobs) = (Sorter::new(), 0_u64, 0_u64);
+    let ends = Ends::of(source, &[columns.start, columns.start + 1])?;
     source.each_row(tally, |row, tally| {
-        let outcome = read_task(row, columns, intake);
+        let outcome = read_task(row, columns, ends, intake);
         by_job.push(key_of(row.text(columns.job)), |bytes| {
-            bytes.put_text(row.text(columns.task));
-            bytes.put_whole(tally.rows);
-            bytes.put_whole(outcome.is_ok().into());
-            if let Ok(entry) = &outcome {
-                bytes.put_whole(entry.submit.as_micros());
-                entry.pack(bytes);
-            }
+            Task::pack(row.text(columns.task), &[], tally.rows, outcome.as_ref().ok(), bytes);
         })?;
         outcome.map(|entry| instances += u64::from(entry.parts[0].count))
     })?;
@@ -173,46 +174,53 @@ fn each_job(
         }
         let Some((key, mut record)) = next else { break };
         current = Some(key);
-        let (name, row) = (record.text(), record.whole());
+        let task = Task::unpack(&mut record);
         if tasks.len() == MOST_PARTS {
             let message = format!(
                 "the job of task `{}` has over {MOST_PARTS} rows, the limit",
-                excerpt(&name)
+                excerpt(&task.name)
             );
             return Err(source.locate(Problem::new(message)));
         }
-        let entry = (record.whole() == 1)
-            .then(|| Box::new(Entry::unpack(Time::from_micros(record.whole()), &mut record)));
-        tasks.push(Task { name, row, entry });
+        tasks.push(task);
     }
     tally.set_extra("jobs", jobs);
     tally.set_extra("instances", instances);
     Ok(())
 }
 
-fn key_of(job: &str) -> Key {
-    let digest = Sha256::digest(job);
-    let word = |bytes: &[u8]| bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
-    (word(&digest[..8]), word(&digest[8..16]))
-}
-
 /// No dependencies are recorded, so each task comes at its own time.
 fn read_2017(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
-    each_job(source, &COLUMNS_2017, intake, tally, |tasks, intake, _| {
-        for Task { name, row, entry } in tasks {
-            let Some(entry) = entry else { continue };
-            intake
-                .push_ranked(&Entry { label: format!("{}/{name}", entry.label), ..*entry }, row)?;
-        }
-        Ok(())
-    })
+    each_job(source, &COLUMNS_2017, intake, tally, submit_apart)
+}
+
+fn submit_apart(tasks: Vec<Task>, intake: &mut Intake, _: &mut Tally) -> Result<(), Problem> {
+    for Task { name, row, entry, .. } in tasks {
+        let Some(entry) = entry else { continue };
+        intake.push_ranked(&Entry { label: format!("{}/{name}", entry.label), ..*entry }, row)?;
+    }
+    Ok(())
+}
+
+/// `M5_3_4` is task 5, and waits for tasks 3 and 4. Names such as `task_Nzg3` hold no numbers.
+fn with_numbers_of_its_name(task: Task) -> Task {
+    let number = |piece: &str| piece.parse::<u64>().ok().map(|number| number.to_string());
+    let mut pieces = task.name.split('_');
+    let own = pieces.next().and_then(|own| number(own.trim_start_matches(char::is_alphabetic)));
+    let parents = pieces.filter(|_| own.is_some()).filter_map(number).collect();
+    Task { name: own.unwrap_or_default(), parents, ..task }
 }
 
 /// A job comes when its first task started; the others wait for the tasks that their names list.
 fn read_2018(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
+    if source.reading.dependencies == Some(false) {
+        return each_job(source, &COLUMNS_2018, intake, tally, submit_apart);
+    }
     each_job(source, &COLUMNS_2018, intake, tally, |tasks, intake, tally| {
         let rank = tasks[0].row;
-        let stages = in_order(tasks, &mut tally.altered);
+        let tasks = tasks.into_iter().map(with_numbers_of_its_name).collect();
+        let stages: Vec<_> =
+            in_order(tasks, &mut tally.altered).into_iter().map(|(_, stage)| stage).collect();
         let Some(first) = stages.iter().min_by_key(|stage| stage.submit) else {
             return Ok(());
         };

@@ -1,12 +1,13 @@
 //! The node and pod lists of Alibaba's GPU trace of 2023.
 
-use super::{Format, Reader, Syntax};
+use super::ends::Ends;
+use super::{Format, Reader, Syntax, amount};
 use crate::input::Problem;
 use crate::input::delimited::{Fault, Shape};
-use crate::workload::log::{Entry, Intake, Part};
+use crate::workload::entry::Entry;
+use crate::workload::log::Intake;
 use crate::workload::machines::Fleet;
-use crate::workload::source::{Row, Source, Sum, Tally, rounded};
-use crate::workload::units::GPUS;
+use crate::workload::source::{Row, Source, Tally};
 
 pub static NODES: Format =
     Format::new("alibaba-gpu-2023-nodes", Syntax::Table(&NODE_LIST), Reader::Machines(read_nodes));
@@ -52,12 +53,6 @@ static POD_LIST: Shape = Shape {
     is_log: false,
 };
 
-fn amount(row: &Row<'_>, column: usize) -> Result<f64, Fault> {
-    row.number(column)?
-        .filter(|amount| *amount >= 0.0)
-        .ok_or_else(|| row.malformed(column, "a number of 0 or more"))
-}
-
 fn read_nodes(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<(), Problem> {
     source.each_row(tally, |row, _| {
         let size =
@@ -67,38 +62,31 @@ fn read_nodes(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<(
 }
 
 fn read_pods(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
-    let mut gpu_seconds = Sum::default();
-    source.each_row(tally, |row, tally| {
-        let entry = Entry { split: intake.split(row.split())?, ..read_pod(row)? };
-        gpu_seconds.add(entry.parts[0].amounts[GPUS] * entry.parts[0].duration.as_secs_f64());
-        tally.altered.add("gpu_model_ignored", (!row.text(MODEL).is_empty()).into());
+    let ends = Ends::of(source, &[CREATED, SCHEDULED, DELETED])?;
+    source.each_row(tally, |row, _| {
+        let entry = Entry { split: intake.split(row.split())?, ..read_pod(row, ends)? };
         Ok(intake.push(&entry)?)
-    })?;
-    tally.set_extra("gpu_seconds", rounded(gpu_seconds.get()));
-    Ok(())
+    })
 }
 
-fn read_pod(row: &Row<'_>) -> Result<Entry, Fault> {
+fn read_pod(row: &Row<'_>, ends: Ends) -> Result<Entry, Fault> {
     let created = row.instant(CREATED, 1.0)?.filter(|created| *created >= 0.0);
-    let (created, deleted) =
-        created.zip(row.instant(DELETED, 1.0)?).ok_or(Fault::Skipped("no_times"))?;
-    let scheduled = row.instant(SCHEDULED, 1.0)?.ok_or(Fault::Skipped("never_scheduled"))?;
-    if deleted <= scheduled {
-        return Err(Fault::Skipped("no_runtime"));
+    let deleted = row.instant(DELETED, 1.0)?;
+    let can_be_cut = ends.keeps_partial() && row.layout().has(CREATED) && row.layout().has(DELETED);
+    if created.and(deleted).is_none() && !can_be_cut {
+        return Err(Fault::Skipped("no_times"));
     }
+    let life = ends.life(created, row.instant(SCHEDULED, 1.0)?, deleted)?;
     let devices = amount(row, DEVICES)?;
     let gpus =
         if devices > 0.0 { devices * amount(row, DEVICE_THOUSANDTHS)? / 1000.0 } else { 0.0 };
-    let part = Part::new(
-        1,
-        [amount(row, MILLICORES)? / 1000.0, amount(row, MEMORY)?, gpus, 0.0],
-        deleted - scheduled,
-    )?;
+    let amounts = [amount(row, MILLICORES)? / 1000.0, amount(row, MEMORY)?, gpus, 0.0];
     let class =
         CLASSES.iter().position(|class| class.eq_ignore_ascii_case(row.text(QOS))).unwrap_or(0);
     Ok(Entry {
-        priority: class as i32,
+        priority: class as f64,
         production: class >= 2,
-        ..Entry::new(row.text(NAME), created, part)?
+        gpu_models: row.text(MODEL).into(),
+        ..life.entry(row.text(NAME), amounts)?
     })
 }

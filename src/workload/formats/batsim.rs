@@ -1,22 +1,22 @@
 //! Batsim's JSON workloads, up to version 5.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::json_jobs::each_job;
 use super::{Format, Reader, Syntax, json_number, json_text};
 use crate::input::delimited::Fault;
 use crate::input::{JsonStream, Problem, excerpt};
-use crate::workload::log::{Entry, Intake, Part, estimate};
+use crate::workload::entry::{Entry, Part, estimate};
+use crate::workload::log::Intake;
 use crate::workload::source::{Reading, Source, Tally};
 
-pub static JOBS: Format =
-    Format { is_wide: true, ..Format::new("batsim", Syntax::Json(fits), Reader::Jobs(read)) };
+pub static JOBS: Format = Format::wide("batsim", Syntax::Json(fits), Reader::Jobs(read));
 
 const KIND: &str = "a Batsim workload";
 const DEEPEST_SEQUENCE: usize = 100;
@@ -43,6 +43,7 @@ struct Profile {
     seq: Option<Vec<Value>>,
     repeat: Option<Value>,
     nb: Option<Value>,
+    ret: Option<Value>,
 }
 
 /// Works out how long profiles take, each once.
@@ -53,7 +54,11 @@ struct Profiles {
 
 #[derive(Clone)]
 enum Length {
-    Seconds(f64),
+    /// `fails` says whether its return code is other than zero.
+    Known {
+        seconds: f64,
+        fails: bool,
+    },
     NeedsPlatform,
     Malformed(String),
 }
@@ -74,21 +79,23 @@ impl Profiles {
                 "the profile `{name}` holds itself, or is nested over {DEEPEST_SEQUENCE} deep"
             )));
         }
+        let fails = profile.ret.as_ref().and_then(json_number).is_some_and(|code| code != 0.0);
         let length = match profile.kind.as_deref().map(|kind| kind.trim().to_lowercase()).as_deref()
         {
             None => malformed("has no `type`"),
-            Some("delay" | "delayprofile") => profile
-                .delay
-                .as_ref()
-                .and_then(json_number)
-                .map_or_else(|| malformed("has no `delay`"), Length::Seconds),
+            Some("delay" | "delayprofile") => {
+                profile.delay.as_ref().and_then(json_number).map_or_else(
+                    || malformed("has no `delay`"),
+                    |seconds| Length::Known { seconds, fails },
+                )
+            }
             Some("composed" | "sequentialcompositionprofile") => {
                 let repeat =
                     profile.repeat.as_ref().or(profile.nb.as_ref()).map_or(Some(1.0), json_number);
                 match (repeat, &profile.seq) {
                     (Some(repeat), Some(names)) => {
                         let names: Vec<_> = names.iter().map(json_text).collect();
-                        self.sequence(&names, repeat, depth)?
+                        self.sequence(&names, repeat, fails, depth)?
                     }
                     _ => malformed("needs a `seq`, and a number as its `repeat`"),
                 }
@@ -99,15 +106,25 @@ impl Profiles {
         Ok(length)
     }
 
-    fn sequence(&mut self, names: &[String], repeat: f64, depth: usize) -> Result<Length, Problem> {
+    /// The first step that fails ends the sequence, and all its repeats.
+    fn sequence(
+        &mut self,
+        names: &[String],
+        repeat: f64,
+        fails: bool,
+        depth: usize,
+    ) -> Result<Length, Problem> {
         let mut total = 0.0;
         for name in names {
             match self.length(name, depth + 1)? {
-                Length::Seconds(seconds) => total += seconds,
+                Length::Known { seconds, fails: true } if repeat > 0.0 => {
+                    return Ok(Length::Known { seconds: total + seconds, fails: true });
+                }
+                Length::Known { seconds, .. } => total += seconds,
                 other => return Ok(other),
             }
         }
-        Ok(Length::Seconds((total.clamp(0.0, f64::MAX) * repeat).min(f64::MAX)))
+        Ok(Length::Known { seconds: (total.clamp(0.0, f64::MAX) * repeat).min(f64::MAX), fails })
     }
 }
 
@@ -135,22 +152,12 @@ fn read_file(
         preamble.nb_res.as_ref().and_then(json_number).map(|count| count as u64),
     );
     let mut profiles = Profiles { stated: preamble.profiles, known: BTreeMap::new() };
-    let mut refusal = None;
-    let mut take = |job: Map<String, Value>| {
-        let id = job.get("id").map(json_text).unwrap_or_default();
-        let outcome = read_job(&id, &job, &mut profiles, tally).and_then(|entry| {
-            let value = split_by.map(|key| job.get(key).map(json_text).unwrap_or_default());
-            let split = intake.split(value.as_deref())?;
-            Ok(intake.push(&Entry { split, ..entry })?)
-        });
-        let locate = |problem: Problem| {
-            Problem::new(format!("job `{}`: {}", excerpt(&id), problem.message())).in_file(path)
-        };
-        refusal = tally.count_row(outcome, locate).err();
-        refusal.is_none()
-    };
-    let outcome = JsonStream::open_as(path, encoding)?.read(EachJob(&mut take), KIND);
-    refusal.map_or(outcome, Err)
+    each_job(path, encoding, KIND, "id", tally, &mut |id, job, tally| {
+        let entry = read_job(id, job, &mut profiles, tally)?;
+        let value = split_by.map(|key| job.get(key).map(json_text).unwrap_or_default());
+        let split = intake.split(value.as_deref())?;
+        Ok(intake.push(&Entry { split, ..entry })?)
+    })
 }
 
 fn read_job(
@@ -169,7 +176,7 @@ fn read_job(
         if job.get("walltime").is_none_or(Value::is_null) { 0.0 } else { number("walltime")? };
     let seconds =
         match profiles.length(&job.get("profile").map(json_text).unwrap_or_default(), 0)? {
-            Length::Seconds(seconds) => seconds,
+            Length::Known { seconds, .. } => seconds,
             Length::NeedsPlatform => return Err(Fault::Skipped("needs_platform")),
             Length::Malformed(why) => return Err(Fault::Malformed(why)),
         };
@@ -184,60 +191,4 @@ fn read_job(
     tally.altered.add("cut_by_walltime", is_cut.into());
     let part = Part::new(1, [cpus, 0.0, 0.0, 0.0], if is_cut { walltime } else { seconds })?;
     Ok(Entry { estimate: estimate(Some(walltime)), ..Entry::new(id, submit, part)? })
-}
-
-/// Hands over the items of `jobs`, until the function answers false.
-struct EachJob<'a>(&'a mut dyn FnMut(Map<String, Value>) -> bool);
-struct JobList<'a>(EachJob<'a>);
-
-impl<'de> DeserializeSeed<'de> for EachJob<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for EachJob<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object with `jobs` and `profiles`")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        while let Some(key) = object.next_key::<String>()? {
-            if key == "jobs" {
-                object.next_value_seed(JobList(EachJob(&mut *self.0)))?;
-            } else {
-                object.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for JobList<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_seq(self)
-    }
-}
-
-impl<'de> Visitor<'de> for JobList<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a list of jobs")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while let Some(job) = list.next_element()? {
-            if !(self.0.0)(job) {
-                return Err(Error::custom("a job was refused"));
-            }
-        }
-        Ok(())
-    }
 }

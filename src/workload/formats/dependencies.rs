@@ -1,35 +1,65 @@
-//! The graph that Alibaba's task names hold: `M5_3_4` is task 5, and waits for tasks 3 and 4.
+//! The graph of the rows of one job or workflow, each of which may name others that it waits for.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::workload::log::Entry;
+use crate::engine::Time;
+use crate::workload::entry::Entry;
+use crate::workload::pack::{Pack, Unpacker};
 use crate::workload::source::Counts;
 
 /// How many tasks one may inherit from the unusable tasks that it waits for.
 const MOST_INHERITED: usize = 1000;
 
-/// One row of a job.
+/// One row of a job or a workflow.
 pub struct Task {
+    /// What others know it by; empty if they cannot name it.
     pub name: String,
+    /// The names of the tasks that it waits for.
+    pub parents: Vec<String>,
     /// Its place in the file.
     pub row: u64,
     /// A job of this one part, if the row is usable.
     pub entry: Option<Box<Entry>>,
 }
 
-/// The task's own number and its parents'. Names such as `task_Nzg3` have neither.
-fn numbers(name: &str) -> Option<(u64, impl Iterator<Item = u64>)> {
-    let mut pieces = name.split('_');
-    let own = pieces.next()?.trim_start_matches(char::is_alphabetic).parse().ok()?;
-    Some((own, pieces.filter_map(|piece| piece.parse().ok())))
+impl Task {
+    /// Writes what [`Task::unpack`] reads.
+    pub fn pack(
+        name: &str,
+        parents: &[&str],
+        row: u64,
+        entry: Option<&Entry>,
+        bytes: &mut Vec<u8>,
+    ) {
+        bytes.put_text(name);
+        bytes.put_whole(parents.len() as u64);
+        parents.iter().for_each(|parent| bytes.put_text(parent));
+        bytes.put_whole(row);
+        bytes.put_whole(entry.is_some().into());
+        if let Some(entry) = entry {
+            bytes.put_whole(entry.submit.as_micros());
+            entry.pack(bytes);
+        }
+    }
+
+    pub fn unpack(record: &mut Unpacker<'_>) -> Self {
+        Self {
+            name: record.text(),
+            parents: (0..record.whole()).map(|_| record.text()).collect(),
+            row: record.whole(),
+            entry: (record.whole() == 1)
+                .then(|| Box::new(Entry::unpack(Time::from_micros(record.whole()), record))),
+        }
+    }
 }
 
-/// The usable tasks, parents first and else in file order, each with `after` set.
+/// The usable tasks, parents first and else in file order, each as its place in the file and its
+/// job with `after` set.
 ///
 /// A task whose parent is not usable waits for that parent's parents instead.
-pub fn in_order(mut tasks: Vec<Task>, altered: &mut Counts) -> Vec<Entry> {
-    let (parents, lacks_parent) = parents_of(&tasks);
+pub fn in_order(mut tasks: Vec<Task>, altered: &mut Counts) -> Vec<(u64, Entry)> {
+    let (parents, lacks_parent) = parents_of(&tasks, altered);
     let mut children = vec![Vec::new(); tasks.len()];
     for (child, parents) in parents.iter().enumerate() {
         parents.iter().for_each(|parent| children[*parent].push(child));
@@ -55,7 +85,7 @@ pub fn in_order(mut tasks: Vec<Task>, altered: &mut Counts) -> Vec<Entry> {
                 altered.add("missing_parent", has_lost.into());
                 altered.add("dependency_cycle", (waiting[task] > 0).into());
                 entry.parts[0].after = std::mem::replace(&mut after, vec![stages.len() as u32]);
-                stages.push(*entry);
+                stages.push((tasks[task].row, *entry));
             }
             stands_for[task] = Some(after.split_off(after.len().saturating_sub(MOST_INHERITED)));
             for child in &children[task] {
@@ -70,17 +100,15 @@ pub fn in_order(mut tasks: Vec<Task>, altered: &mut Counts) -> Vec<Entry> {
 }
 
 /// Each task's parents by index, and whether it names one that the job lacks.
-fn parents_of(tasks: &[Task]) -> (Vec<Vec<usize>>, Vec<bool>) {
-    let mut by_number = BTreeMap::new();
-    for (index, task) in tasks.iter().enumerate() {
-        if let Some((own, _)) = numbers(&task.name) {
-            by_number.entry(own).or_insert(index);
-        }
+fn parents_of(tasks: &[Task], altered: &mut Counts) -> (Vec<Vec<usize>>, Vec<bool>) {
+    let mut by_name = BTreeMap::new();
+    for (index, task) in tasks.iter().enumerate().filter(|(_, task)| !task.name.is_empty()) {
+        let first = *by_name.entry(task.name.as_str()).or_insert(index);
+        altered.add("repeated_id", (first != index && task.entry.is_some()).into());
     }
     let parents = |task: &Task| {
-        let named = numbers(&task.name).into_iter().flat_map(|(_, parents)| parents);
         let mut found: Vec<Option<usize>> =
-            named.map(|parent| by_number.get(&parent).copied()).collect();
+            task.parents.iter().map(|parent| by_name.get(parent.as_str()).copied()).collect();
         found.sort_unstable();
         found.dedup();
         (found.iter().flatten().copied().collect(), found.contains(&None))

@@ -7,7 +7,7 @@ use super::{Format, Reader, Syntax, json_number, json_text};
 use crate::engine::Time;
 use crate::input::delimited::{Fault, Fields, Shape};
 use crate::input::{Lines, Problem};
-use crate::workload::log::span;
+use crate::workload::entry::span;
 use crate::workload::machines::{Change, Fleet};
 use crate::workload::source::{Source, Tally};
 

@@ -6,7 +6,8 @@ use super::{Format, Reader, Syntax};
 use crate::engine::{Duration, Time};
 use crate::input::Problem;
 use crate::input::delimited::{Fault, Fields, Shape};
-use crate::workload::log::{Entry, Intake, MOST_PARTS, Part, span};
+use crate::workload::entry::{Entry, MOST_PARTS, Part, span};
+use crate::workload::log::Intake;
 use crate::workload::pack::{Pack, Unpacker};
 use crate::workload::source::{Row, Source, Tally};
 use crate::workload::spool::{Key, Sorter};
@@ -26,6 +27,10 @@ const MEMORY: usize = 10;
 
 /// Stands for any time after the trace.
 pub const AFTER_TRACE: u64 = i64::MAX as u64;
+/// The published trace starts here; 0 stands for any time before it.
+const TRACE_START: u64 = 600_000_000;
+const SUBMIT: u64 = 0;
+const SCHEDULE: u64 = 1;
 const LOWEST_PRODUCTION_PRIORITY: i32 = 9;
 /// The tasks of a job are submitted microseconds apart; a later one is a job of its own.
 const ONE_SUBMISSION: Duration = Duration::from_secs(1);
@@ -118,79 +123,101 @@ struct Attempt {
     submit: Option<Event>,
     schedule: Option<Event>,
     end: Option<Event>,
+    /// Whether it ended while it was pending, and `submit` is a later submission.
+    is_resubmitted: bool,
     is_repeated: bool,
 }
 
 impl Attempt {
-    fn see(&mut self, event: Event) {
-        match (event.code, &self.submit, &self.schedule, &self.end) {
-            (0, None, ..) => self.submit = Some(event),
-            (1, Some(_), None, _) => self.schedule = Some(event),
-            (2..=6, _, Some(_), None) => self.end = Some(event),
-            (1, .., Some(_)) => self.is_repeated = true,
-            _ => {}
+    /// Events of one instant go in the order of a task's life, so that of the rows does not matter.
+    fn of(events: &mut [Event], keeps_partial: bool) -> Self {
+        events.sort_by_key(|event| (event.micros, event.code.min(SCHEDULE + 1)));
+        let mut attempt = Self::default();
+        for event in events.iter().copied() {
+            match (event.code, &attempt.submit, &attempt.schedule, &attempt.end) {
+                (SUBMIT, earlier, None, _) => {
+                    attempt.is_resubmitted = earlier.is_some();
+                    attempt.submit = Some(event);
+                }
+                (SCHEDULE, Some(_), None, _) => attempt.schedule = Some(event),
+                // Its submission lies in an earlier part of the trace.
+                (SCHEDULE, None, ..) if keeps_partial => {
+                    (attempt.submit, attempt.schedule) =
+                        (Some(Event { micros: 0, ..event }), Some(event));
+                }
+                (2..=6, _, Some(_), None) => attempt.end = Some(event),
+                (SCHEDULE, .., Some(_)) => attempt.is_repeated = true,
+                _ => {}
+            }
         }
+        attempt
     }
 
-    fn into_task(self) -> Result<(Event, Part), Fault> {
-        let submit = self.submit.ok_or(Fault::Skipped("no_submit"))?;
-        if submit.micros == 0 {
-            return Err(Fault::Skipped("before_trace"));
+    /// `ends` are the trace's first and last microsecond, if work is cut to them.
+    fn task(&self, ends: Option<(u64, u64)>) -> Result<(Event, Part), Fault> {
+        let mut submit = self.submit.ok_or(Fault::Skipped("no_submit"))?;
+        let began_before = submit.micros == 0;
+        if began_before {
+            submit.micros = ends.ok_or(Fault::Skipped("before_trace"))?.0;
         }
         let schedule = self.schedule.ok_or(Fault::Skipped("never_scheduled"))?;
-        let end =
-            self.end.filter(|end| end.micros < AFTER_TRACE).ok_or(Fault::Skipped("never_ended"))?;
+        let start = schedule.micros.max(submit.micros);
+        let stated_end = self.end.map(|end| end.micros).filter(|end| *end < AFTER_TRACE);
+        let end = stated_end.or(ends.map(|(_, last)| last)).ok_or(Fault::Skipped("never_ended"))?;
         if schedule.cpus <= 0.0 || schedule.memory < 0.0 {
             return Err(Fault::Skipped("no_resources"));
-        } else if end.micros <= schedule.micros {
+        } else if end <= start {
             return Err(Fault::Skipped("no_runtime"));
         }
         span(submit.micros as f64 / 1e6)?;
-        Ok((
-            submit,
-            Part::new(
-                1,
-                [schedule.cpus, schedule.memory, 0.0, 0.0],
-                (end.micros - schedule.micros) as f64 / 1e6,
-            )?,
-        ))
+        let amounts = [schedule.cpus, schedule.memory, 0.0, 0.0];
+        let part = Part::new(1, amounts, (end - start) as f64 / 1e6)?;
+        Ok((submit, Part { is_cut: began_before || stated_end.is_none(), ..part }))
     }
 }
 
 fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
-    let mut by_task = Sorter::new();
+    let (mut by_task, mut first, mut last) = (Sorter::new(), AFTER_TRACE, 0);
     source.each_row(tally, |row, tally| {
         let (key, event) = read_event(row, intake, tally.rows)?;
+        if (1..AFTER_TRACE).contains(&event.micros) {
+            (first, last) = (first.min(event.micros), last.max(event.micros));
+        }
         Ok(by_task.push(key, |bytes| event.pack(bytes))?)
     })?;
-    let mut events = by_task.finish()?.reader();
-    let (mut current, mut attempt, mut tasks) = (None::<Key>, Attempt::default(), Vec::new());
+    let ends = source.reading.keep_partial.then_some((first.min(TRACE_START), last));
+    let mut records = by_task.finish()?.reader();
+    let (mut current, mut events, mut tasks) = (None::<Key>, Vec::new(), Vec::new());
     let (mut task_count, mut job_count) = (0_u64, 0_u64);
     loop {
-        let next = events.next_record()?.map(|(key, mut record)| (key, Event::unpack(&mut record)));
+        let next =
+            records.next_record()?.map(|(key, mut record)| (key, Event::unpack(&mut record)));
         if let Some((job, _)) =
             current.filter(|current| next.is_none_or(|(key, _)| key != *current))
         {
-            let (attempt, known) = (std::mem::take(&mut attempt), tasks.len());
-            let is_repeated = attempt.is_repeated;
-            let outcome = attempt.into_task().map(|task| tasks.push(task));
+            let attempt = Attempt::of(&mut events, ends.is_some());
+            events.clear();
+            let outcome = attempt.task(ends).map(|task| {
+                tasks.push(task);
+                tally.altered.add("later_attempts_left_out", attempt.is_repeated.into());
+                tally.altered.add("at_its_later_submission", attempt.is_resubmitted.into());
+            });
             tally.count_fault(outcome, |problem| source.locate(problem))?;
-            tally
-                .altered
-                .add("later_attempts_left_out", (is_repeated && tasks.len() > known).into());
             task_count += 1;
-            if tasks.len() > MOST_PARTS {
-                return Err(source.locate(Problem::new(format!(
-                    "job {job} has over {MOST_PARTS} tasks, the limit"
-                ))));
-            } else if next.is_none_or(|((next_job, _), _)| next_job != job) && !tasks.is_empty() {
+            if next.is_none_or(|((next_job, _), _)| next_job != job) && !tasks.is_empty() {
                 submit_job(job, std::mem::take(&mut tasks), intake, tally)?;
                 job_count += 1;
             }
         }
         let Some((key, event)) = next else { break };
+        if tasks.len().max(events.len()) >= MOST_PARTS {
+            let (job, _) = key;
+            let message =
+                format!("job {job} has over {MOST_PARTS} tasks, or events of one task, the limit");
+            return Err(source.locate(Problem::new(message)));
+        }
         current = Some(key);
-        attempt.see(event);
+        events.push(event);
     }
     tally.set_extra("tasks", task_count);
     tally.set_extra("jobs", job_count);
@@ -225,7 +252,7 @@ fn submit_job(
         let mut entry = Entry {
             submit: Time::from_micros(first.micros),
             label: job.to_string(),
-            priority: first.priority,
+            priority: first.priority.into(),
             production: first.priority >= LOWEST_PRODUCTION_PRIORITY,
             split: first.split,
             ..Entry::default()

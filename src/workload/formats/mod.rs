@@ -2,27 +2,36 @@
 
 mod alibaba;
 mod alibaba_gpu;
+mod alibaba_serving;
+mod alibaba_spot;
 mod batsim;
 mod dependencies;
+mod ends;
 mod google_machines;
 mod google_tasks;
+mod json_jobs;
+mod linker;
 mod plain;
+mod reversals;
 mod sacct;
 mod serials;
 mod swf;
+mod workflows;
 
 use serde_json::Value;
 
 use super::log::Intake;
 use super::machines::Fleet;
-use super::source::{Source, Tally};
+use super::source::{Row, Source, Tally};
+use super::units::{CPUS, DISK, GPUS, MEM};
 use crate::input::Problem;
-use crate::input::delimited::{Dialect, Head, Shape};
+use crate::input::delimited::{Dialect, Fault, Head, Shape};
 
 /// The first that fits a file is its format, so the plain tables, which fit most, come last.
 pub static FORMATS: &[&Format] = &[
     &swf::JOBS,
     &sacct::JOBS,
+    &sacct::JSON,
     &batsim::JOBS,
     &google_tasks::TASKS_2011,
     &google_machines::MACHINES_2011,
@@ -32,6 +41,12 @@ pub static FORMATS: &[&Format] = &[
     &alibaba::MACHINES_2018,
     &alibaba_gpu::NODES,
     &alibaba_gpu::PODS,
+    &alibaba_serving::INSTANCES,
+    &alibaba_spot::JOBS,
+    &alibaba_spot::NODES,
+    &workflows::GWF,
+    &workflows::WTF,
+    &workflows::OPENDC,
     &plain::JOBS,
     &plain::MACHINES,
 ];
@@ -44,12 +59,28 @@ pub struct Format {
     pub reader: Reader,
     /// What the largest machine has of CPUs and of memory, where the file normalises them.
     pub full_scale: [Option<f64>; 2],
-    /// Whether a row is a job of many processors, which has to be cut into tasks.
-    pub is_wide: bool,
+    pub rows: RowKind,
+    /// The amounts that tasks ask for, unless the scenario names others.
+    pub requested: &'static [usize],
+    /// Whether rows may name others that they wait for.
+    pub has_dependencies: bool,
+    /// Whether a column of numbers that is not read gets a warning.
+    pub names_unread_columns: bool,
     /// Whether the user says what bare numbers count in.
     pub has_free_units: bool,
     /// Whose order of columns a file without a header is taken to have, if the format has none.
     pub order_guessed: Option<&'static str>,
+}
+
+/// What the amounts in a row of jobs are of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    /// Of each of its tasks.
+    Tasks,
+    /// Of one task, unless the scenario cuts it into several.
+    Totals,
+    /// Of a job of many processors, which is always cut into tasks.
+    Wide,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,10 +111,18 @@ impl Format {
             syntax,
             reader,
             full_scale: [None; 2],
-            is_wide: false,
+            rows: RowKind::Tasks,
+            requested: &[CPUS, MEM, GPUS, DISK],
+            has_dependencies: false,
+            names_unread_columns: true,
             has_free_units: false,
             order_guessed: None,
         }
+    }
+
+    /// A format whose rows are jobs of many processors.
+    const fn wide(name: &'static str, syntax: Syntax, reader: Reader) -> Self {
+        Self { rows: RowKind::Wide, requested: &[CPUS], ..Self::new(name, syntax, reader) }
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -125,6 +164,8 @@ pub fn unread_kind(head: &Head) -> Option<Problem> {
             "a Google 2019 table other than `machine_events`",
             "export the jobs as a plain CSV with `submit`, `duration` and `cpus`",
         )
+    } else if holds(&workflows::OPENDC_FRAGMENTS) {
+        ("OpenDC's `fragments`, which has no submissions", "use the `tasks.parquet` beside it")
     } else if holds(&sacct::WITHOUT_HEADER) {
         (
             "output of `sacct` without its header",
@@ -139,6 +180,23 @@ pub fn unread_kind(head: &Head) -> Option<Problem> {
         return None;
     };
     Some(Problem::new(format!("this looks like {kind}")).help(help))
+}
+
+/// An amount that every row must state.
+fn amount(row: &Row<'_>, column: usize) -> Result<f64, Fault> {
+    row.number(column)?
+        .filter(|amount| *amount >= 0.0)
+        .ok_or_else(|| row.malformed(column, "a number of 0 or more"))
+}
+
+/// A row's time of submission in seconds, where a bare number counts in `unit` seconds.
+fn submit_time(row: &Row<'_>, column: usize, unit: f64) -> Result<f64, Fault> {
+    row.instant(column, unit)?.filter(|submit| *submit >= 0.0).ok_or(Fault::Skipped("no_submit"))
+}
+
+/// A duration that is known and above zero.
+fn run_time(seconds: Option<f64>) -> Result<f64, Fault> {
+    seconds.filter(|seconds| *seconds > 0.0).ok_or(Fault::Skipped("no_runtime"))
 }
 
 /// A finite number, which exporters often write as text.

@@ -1,17 +1,23 @@
 //! Plain tables of jobs and of machines, for data that is in no published format.
 
+mod times;
+
+use super::ends::Ends;
 use super::serials::Serials;
-use super::{Format, Reader, Syntax};
+use super::{Format, Reader, RowKind, Syntax};
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::input::delimited::{Fault, Shape};
-use crate::workload::log::{Entry, Intake, Part, estimate, span};
+use crate::workload::entry::{Entry, Part, estimate, span};
+use crate::workload::log::Intake;
 use crate::workload::machines::{Change, Fleet};
 use crate::workload::source::{Reading, Row, Source, Tally};
 use crate::workload::units::Amounts;
+use times::{Mismatches, TimeUnits};
 
 pub static JOBS: Format = Format {
     has_free_units: true,
+    rows: RowKind::Totals,
     ..Format::new("csv", Syntax::Table(&JOB_LIST), Reader::Jobs(read_jobs))
 };
 
@@ -34,6 +40,8 @@ const TASKS: usize = 9;
 const PRIORITY: usize = 10;
 const PRODUCTION: usize = 11;
 const ESTIMATE: usize = 12;
+const NODES: usize = 13;
+const GPU_MODEL: usize = 14;
 
 const JOINS: usize = 5;
 const LEAVES: usize = 6;
@@ -55,9 +63,33 @@ const CPU_NAMES: &[&str] = &[
     "procs",
     "nprocs",
     "num_procs",
+    "cpu_num",
+    "processors_req",
 ];
-const GPU_NAMES: &[&str] = &["gpus", "gpu", "ngpus", "num_gpus", "num_gpu", "gpu_count"];
-const MEMORY_NAMES: &[&str] = &["mem", "memory", "ram"];
+const GPU_NAMES: &[&str] = &[
+    "gpus",
+    "gpu",
+    "ngpus",
+    "num_gpus",
+    "num_gpu",
+    "gpu_count",
+    "gpu_num",
+    "gpus_req",
+    "num_chips",
+];
+const MEMORY_NAMES: &[&str] = &["mem", "memory", "ram", "mem_req"];
+
+/// The names of a column of times, then each with the units that are often added to it.
+macro_rules! with_units {
+    ($($name:literal),+ $(; $last_resort:literal)?) => {
+        &[
+            $($name,)+
+            $(concat!($name, "_s"), concat!($name, "_sec"), concat!($name, "_seconds"),)+
+            $(concat!($name, "_ms"), concat!($name, "_us"), concat!($name, "_ns"),)+
+            $($last_resort,)?
+        ]
+    };
+}
 
 static JOB_LIST: Shape = Shape {
     columns: &[
@@ -66,14 +98,16 @@ static JOB_LIST: Shape = Shape {
         GPU_NAMES,
         &["disk"],
         &["job", "job_id", "id", "name"],
-        &["submit", "submit_time", "submitted", "arrival", "arrival_time"],
-        &["duration", "runtime"],
-        &["start", "start_time", "started"],
-        &["end", "end_time", "ended"],
+        with_units!["submit", "submit_time", "submitted", "arrival", "arrival_time"; "timestamp"],
+        with_units!["duration", "runtime"],
+        with_units!["start", "start_time", "started"],
+        with_units!["end", "end_time", "ended"],
         &["tasks", "instances", "ntasks", "num_tasks", "task_count"],
         &["priority"],
         &["production"],
         &["estimate"],
+        &["nodes", "node_num", "num_nodes", "nnodes", "nodes_req", "node_count"],
+        &["gpu_model", "gpu_type", "chip_type"],
         &["user"],
     ],
     required: &[&[SUBMIT], &[DURATION, END]],
@@ -112,55 +146,34 @@ fn amounts(row: &Row<'_>, reading: &Reading) -> Result<Amounts, Fault> {
 }
 
 fn read_jobs(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
-    let (mut serials, mut is_first) = (Serials::default(), true);
-    source.each_row(tally, |row, tally| {
-        if std::mem::take(&mut is_first) {
-            doubt_about_cpus(row).into_iter().for_each(|doubt| tally.warn(doubt));
-        }
-        serials.note(row, SUBMIT);
-        let entry = Entry { split: intake.split(row.split())?, ..read_job(row, &source.reading)? };
-        Ok(intake.push(&entry)?)
+    let (reading, mut units) = (&source.reading, TimeUnits::default());
+    let ends = Ends::with_times(source, |row| {
+        units.follow(row, reading);
+        units.latest(row)
     })?;
-    serials.judge(&source.reading, tally)
+    let (mut serials, mut mismatches) = (Serials::default(), Mismatches::default());
+    source.each_row(tally, |row, _| {
+        units.follow(row, reading);
+        if !units.is_named(SUBMIT) {
+            serials.note(row, SUBMIT);
+        }
+        let split = intake.split(row.split())?;
+        Ok(intake
+            .push(&Entry { split, ..read_job(row, reading, &units, ends, &mut mismatches)? })?)
+    })?;
+    tally.warnings.extend(mismatches.warnings());
+    serials.judge(reading, tally)
 }
 
-/// Without `cpus`, any unread column of numbers may be the one that holds them.
-fn doubt_about_cpus(row: &Row<'_>) -> Option<Problem> {
-    let layout = row.layout();
-    if layout.has(CPUS) || layout.near_misses().any(|(_, ours)| ours == "cpus") {
-        return None;
-    }
-    let numeric = layout.other_columns().filter(|(at, _)| row.field(*at).parse::<f64>().is_ok());
-    let names: Vec<_> = numeric.map(|(_, name)| name).collect();
-    let help = format!(
-        "if one holds the cpus, name it, as in `columns = {{ cpus = {:?} }}`",
-        names.first()?
-    );
-    let problem = Problem::new(
-        "there is no column `cpus`, so each task gets 1 unless the scenario says otherwise",
-    )
-    .note(format!("these columns of numbers are not read: `{}`", names.join("`, `")));
-    Some(row.locate(problem.help(help)).warning())
-}
-
-fn read_job(row: &Row<'_>, reading: &Reading) -> Result<Entry, Fault> {
-    let (unit, layout) = (reading.time_unit.unwrap_or(1.0), row.layout());
-    let submit = row
-        .instant(SUBMIT, unit)?
-        .filter(|submit| *submit >= 0.0)
-        .ok_or(Fault::Skipped("no_submit"))?;
-    let seconds = if layout.has(DURATION) {
-        row.seconds(DURATION, unit)?
-    } else {
-        let start = if layout.has(START) {
-            row.instant_after(START, unit, Some(submit))?
-        } else {
-            Some(submit)
-        };
-        start.zip(row.instant_after(END, unit, start)?).map(|(start, end)| end - start)
-    };
-    let seconds = seconds.filter(|seconds| *seconds > 0.0).ok_or(Fault::Skipped("no_runtime"))?;
-    let mut amounts = amounts(row, reading)?;
+fn read_job(
+    row: &Row<'_>,
+    reading: &Reading,
+    units: &TimeUnits,
+    ends: Ends,
+    mismatches: &mut Mismatches,
+) -> Result<Entry, Fault> {
+    let (submit, seconds, is_cut) = times::read(row, units, ends, mismatches)?;
+    let (mut amounts, layout) = (amounts(row, reading)?, row.layout());
     if !layout.has(CPUS) {
         amounts[CPUS] = 1.0;
     }
@@ -175,11 +188,19 @@ fn read_job(row: &Row<'_>, reading: &Reading) -> Result<Entry, Fault> {
         "false" | "no" | "0" | "" => false,
         _ => return Err(row.malformed(PRODUCTION, "true or false")),
     };
+    let part = Part {
+        // In some tables this column lists the machines' names.
+        nodes: row.whole(NODES).ok().flatten().unwrap_or(0).try_into().unwrap_or(u32::MAX),
+        lacks_cpus: !layout.has(CPUS),
+        is_cut,
+        ..Part::new(tasks, amounts, seconds)?
+    };
     Ok(Entry {
-        priority: row.number(PRIORITY)?.unwrap_or(0.0) as i32,
+        gpu_models: if amounts[GPUS] > 0.0 { row.text(GPU_MODEL).into() } else { String::new() },
+        priority: row.number(PRIORITY)?.unwrap_or(0.0),
         production,
-        estimate: estimate(row.seconds(ESTIMATE, unit)?),
-        ..Entry::new(row.text(NAME), submit, Part::new(tasks, amounts, seconds)?)?
+        estimate: estimate(row.seconds(ESTIMATE, units.of(ESTIMATE))?),
+        ..Entry::new(row.text(NAME), submit, part)?
     })
 }
 
@@ -197,8 +218,9 @@ fn read_machines(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Resul
             None => Ok(None),
         };
         let (name, size) = (row.text(NAME), amounts(row, &source.reading)?);
-        let attributes: Vec<_> =
-            row.layout().other_columns().map(|(at, name)| (name, row.field(at))).collect();
+        let is_read = |(_, name): &(usize, &str)| !source.reading.dialect.ignores(name);
+        let others = row.layout().other_columns().filter(is_read);
+        let attributes: Vec<_> = others.map(|(at, name)| (name, row.field(at))).collect();
         let (joins, leaves) = (time(JOINS)?, time(LEAVES)?);
         if leaves.is_some_and(|leaves| leaves <= joins.unwrap_or(Time::ZERO)) {
             return Err(row.malformed(LEAVES, "a time after it joins"));

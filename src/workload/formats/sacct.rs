@@ -1,19 +1,30 @@
 //! Slurm's accounting, from `sacct --parsable2` or `--parsable`.
 
-use super::{Format, Reader, Syntax};
+mod gpus;
+mod json;
+mod overlap;
+
+use super::reversals::Reversals;
+use super::{Format, Reader, Syntax, run_time};
 use crate::input::delimited::{Fault, Fields, Shape, parse_date};
-use crate::input::{Problem, parse_duration, parse_size};
-use crate::workload::log::{Entry, Intake, Part, estimate};
-use crate::workload::source::{Row, Source, Tally};
+use crate::input::{Problem, excerpt, parse_duration, parse_size};
+use crate::workload::entry::{Entry, Part, estimate};
+use crate::workload::log::Intake;
+use crate::workload::source::{Reading, Row, Source, Tally};
+use gpus::Gpus;
+pub use json::JSON;
+use overlap::Overlap;
 
 pub static JOBS: Format = Format {
-    is_wide: true,
     order_guessed: Some("the 26 columns that Open XDMoD asks `sacct` for"),
-    ..Format::new("sacct", Syntax::Table(&SHAPE), Reader::Jobs(read))
+    // Slurm defines all of its many columns, and those that state a request are read.
+    names_unread_columns: false,
+    ..Format::wide("sacct", Syntax::Table(&SHAPE), Reader::Jobs(read))
 };
 
 const JOB: usize = 0;
 const JOB_RAW: usize = 1;
+const CLUSTER: usize = 2;
 const SUBMIT: usize = 10;
 const START: usize = 12;
 const END: usize = 13;
@@ -29,6 +40,8 @@ const LIMIT: usize = 23;
 const XDMOD_COLUMNS: usize = 26;
 const PRIORITY: usize = 26;
 const ALLOCATED_CPUS: usize = 27;
+const ALLOCATED_GRES: usize = 28;
+const REQUESTED_GRES: usize = 29;
 
 static SHAPE: Shape = Shape {
     columns: &[
@@ -60,6 +73,8 @@ static SHAPE: Shape = Shape {
         &["JobName"],
         &["Priority"],
         &["AllocCPUS"],
+        &["AllocGRES"],
+        &["ReqGRES"],
     ],
     required: &[
         &[JOB, JOB_RAW],
@@ -103,27 +118,62 @@ fn is_state(text: &str) -> bool {
 }
 
 fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
+    let (mut overlap, mut reversals) = (Overlap::new(), Reversals::default());
     source.each_row(tally, |row, tally| {
-        let entry = Entry { split: intake.split(row.split())?, ..read_job(row)? };
-        tally.altered.add("array_range_as_one_job", entry.label.contains('[').into());
-        Ok(intake.push(&entry)?)
-    })
+        let split = intake.split(row.split())?;
+        let entry = Entry { split, ..read_job(row, &source.reading, &mut reversals)? };
+        // Where the dump has no start, the end or the length tells a job's runs apart.
+        let time = [START, END].into_iter().find_map(|column| instant(row, column, None).ok()?);
+        let time = time.unwrap_or(entry.parts[0].duration.as_secs_f64());
+        Ok(overlap.take(row.text(CLUSTER), time, &entry, tally)?)
+    })?;
+    if tally.rows > 0 && tally.skipped.get("job_step") == tally.rows {
+        let problem =
+            Problem::new("every `JobID` has a point, so every row is a step and none a job")
+                .note("a spreadsheet or pandas may have turned ids such as `12` into `12.0`");
+        return Err(source.locate(problem.help(KEEP_IDS)));
+    }
+    tally.warnings.extend(reversals.warning());
+    overlap.finish(intake, tally)
 }
 
-fn read_job(row: &Row<'_>) -> Result<Entry, Fault> {
+const KEEP_IDS: &str = "use the output of `sacct` as it is, or save `JobID` as text";
+
+/// Whether a job has not ended. One that has started may be kept, with its time so far.
+fn is_live(state: &str) -> bool {
+    ["PENDING", "RUNNING", "SUSPENDED"].iter().any(|live| state.eq_ignore_ascii_case(live))
+}
+
+/// The seconds that a job is replayed for, if it is.
+fn replayed_seconds(elapsed: Option<f64>, is_live: bool, reading: &Reading) -> Result<f64, Fault> {
+    match run_time(elapsed) {
+        Ok(seconds) if reading.keep_partial => Ok(seconds),
+        _ if is_live => Err(Fault::Skipped("not_finished")),
+        seconds => seconds,
+    }
+}
+
+fn read_job(row: &Row<'_>, reading: &Reading, reversals: &mut Reversals) -> Result<Entry, Fault> {
     let id = row.text(if row.layout().has(JOB) { JOB } else { JOB_RAW });
     let state = row.text(STATE).split([' ', '.']).next().unwrap_or_default();
-    let is_live =
-        ["PENDING", "RUNNING", "SUSPENDED"].iter().any(|live| state.eq_ignore_ascii_case(live));
-    if id.contains('.') {
+    let is_live = is_live(state) || row.text(END).eq_ignore_ascii_case("Unknown");
+    let has_point = |column: &usize| row.text(*column).ends_with(".0");
+    // Slurm writes counts without a point, so this row has been through a table of floats.
+    if id.ends_with(".0") && [ALLOCATED_CPUS, CPUS, NODES].iter().any(has_point) {
+        let message = format!(
+            "whole numbers here have gained a `.0`, as a spreadsheet or pandas writes them, so the job `{}` cannot be told from a step",
+            excerpt(id)
+        );
+        return Err(Problem::new(message).help(KEEP_IDS).into());
+    } else if id.contains('.') {
         return Err(Fault::Skipped("job_step"));
-    } else if is_live || row.text(END).eq_ignore_ascii_case("Unknown") {
+    } else if is_live && !reading.keep_partial {
         return Err(Fault::Skipped("not_finished"));
     }
-    let submit =
-        instant(row, SUBMIT)?.filter(|submit| *submit >= 0.0).ok_or(Fault::Skipped("no_submit"))?;
-    let seconds =
-        elapsed(row)?.filter(|seconds| *seconds > 0.0).ok_or(Fault::Skipped("no_runtime"))?;
+    let submit = instant(row, SUBMIT, None)?
+        .filter(|submit| *submit >= 0.0)
+        .ok_or(Fault::Skipped("no_submit"))?;
+    let seconds = replayed_seconds(elapsed(row, submit, reversals)?, is_live, reading)?;
     let cpus = count(row, if row.layout().has(ALLOCATED_CPUS) { ALLOCATED_CPUS } else { CPUS })?;
     let cpus = cpus.or_else(|| shortened(tracked(row, "cpu")?));
     let cpus = cpus.filter(|cpus| *cpus > 0.0).ok_or(Fault::Skipped("no_cpus"))?;
@@ -134,21 +184,37 @@ fn read_job(row: &Row<'_>) -> Result<Entry, Fault> {
         .unwrap_or(0.0);
     let memory = tracked(row, "mem").and_then(|size| parse_size(size).ok());
     let memory = memory.or_else(|| requested_memory(row.text(MEMORY), cpus, nodes.max(1.0)));
-    let gpus = tracked(row, "gres/gpu").and_then(shortened);
-    let part = Part::new(1, [cpus, memory.unwrap_or(0.0), gpus.unwrap_or(0.0), 0.0], seconds)?;
+    let gpus = gpus(row, nodes.max(1.0));
+    let part = Part::new(1, [cpus, memory.unwrap_or(0.0), gpus.count(), 0.0], seconds)?;
     Ok(Entry {
-        priority: row.number(PRIORITY).ok().flatten().unwrap_or(0.0) as i32,
+        priority: row.number(PRIORITY).ok().flatten().unwrap_or(0.0),
         estimate: estimate(clock_seconds(row.text(LIMIT))),
-        ..Entry::new(id, submit, Part { nodes: nodes as u32, ..part })?
+        gpu_models: gpus.models(),
+        ..Entry::new(id, submit, Part { nodes: nodes as u32, is_cut: is_live, ..part })?
     })
 }
 
-fn instant(row: &Row<'_>, column: usize) -> Result<Option<f64>, Fault> {
+/// As allocated, or else as requested. Older versions of Slurm state GPUs only as GRES.
+fn gpus<'a>(row: &'a Row<'_>, nodes: f64) -> Gpus<'a> {
+    let in_tres = |column| {
+        let counts = pairs(row, column).filter_map(|(name, count)| Some((name, shortened(count)?)));
+        Gpus::of(counts.filter_map(|(name, count)| Some((name.strip_prefix("gres/")?, count))))
+    };
+    let stated = [
+        in_tres(ALLOCATED),
+        Gpus::in_gres(row.text(ALLOCATED_GRES), 1.0),
+        in_tres(REQUESTED),
+        Gpus::in_gres(row.text(REQUESTED_GRES), nodes),
+    ];
+    stated.into_iter().find(|gpus| gpus.count() > 0.0).unwrap_or_default()
+}
+
+fn instant(row: &Row<'_>, column: usize, earliest: Option<f64>) -> Result<Option<f64>, Fault> {
     let text = row.text(column);
     if text.eq_ignore_ascii_case("Unknown") || text.eq_ignore_ascii_case("None") {
         return Ok(None);
     }
-    match row.instant(column, 1.0)? {
+    match row.instant_after(column, 1.0, earliest)? {
         // Slurm can print Unix seconds, but none from 1970.
         Some(seconds)
             if (1.0..1e7).contains(&seconds) && matches!(parse_date(text, None), Ok(None)) =>
@@ -163,9 +229,11 @@ fn instant(row: &Row<'_>, column: usize) -> Result<Option<f64>, Fault> {
     }
 }
 
-fn elapsed(row: &Row<'_>) -> Result<Option<f64>, Fault> {
+fn elapsed(row: &Row<'_>, submit: f64, reversals: &mut Reversals) -> Result<Option<f64>, Fault> {
     if !row.layout().has(ELAPSED) {
-        return Ok(instant(row, START)?.zip(instant(row, END)?).map(|(start, end)| end - start));
+        let start = instant(row, START, Some(submit))?;
+        let times = start.zip(instant(row, END, start)?);
+        return Ok(times.map(|(start, end)| reversals.length(row, start, end)));
     }
     clock_seconds(row.text(ELAPSED))
         .map_or_else(|| row.seconds(ELAPSED, 1.0), |seconds| Ok(Some(seconds)))
@@ -200,14 +268,15 @@ fn shortened(text: &str) -> Option<f64> {
     Some((digits.parse::<f64>().ok()? * unit).round()).filter(|count| count.is_finite())
 }
 
-/// One of the trackable resources, as allocated or else as requested. A GPU may have its type.
+/// The names and amounts in a column of trackable resources.
+fn pairs<'a>(row: &'a Row<'_>, column: usize) -> impl Iterator<Item = (&'a str, &'a str)> {
+    row.text(column).split(',').filter_map(|pair| pair.split_once('='))
+}
+
+/// One of the trackable resources, as allocated or else as requested.
 fn tracked<'a>(row: &'a Row<'_>, name: &str) -> Option<&'a str> {
-    let pairs = |column| row.text(column).split(',').filter_map(|pair| pair.split_once('='));
-    let in_column = |column| {
-        let typed = || pairs(column).find(|(key, _)| key.split(':').next() == Some(name));
-        pairs(column).find(|(key, _)| *key == name).or_else(typed)
-    };
-    in_column(ALLOCATED).or_else(|| in_column(REQUESTED)).map(|(_, value)| value)
+    let mut stated = pairs(row, ALLOCATED).chain(pairs(row, REQUESTED));
+    stated.find(|(key, _)| *key == name).map(|(_, value)| value)
 }
 
 /// The job's megabytes, from a size that ends in `c` (for each CPU), `n` (each node) or neither.

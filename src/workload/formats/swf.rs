@@ -1,15 +1,21 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
+use super::linker::{Linker, Ties, ids};
 use super::{Format, Reader, Syntax};
 use crate::input::Problem;
 use crate::input::delimited::{Fault, Fields, Head, Shape};
-use crate::workload::log::{Entry, Intake, Part, estimate};
+use crate::workload::entry::{Entry, Part, estimate};
+use crate::workload::log::Intake;
 use crate::workload::source::{Row, Source, Tally};
 
-pub static JOBS: Format =
-    Format { is_wide: true, ..Format::new("swf", Syntax::Table(&SHAPE), Reader::Jobs(read)) };
+pub static JOBS: Format = Format {
+    has_dependencies: true,
+    ..Format::wide("swf", Syntax::Table(&SHAPE), Reader::Jobs(read))
+};
 
 const FIELDS: usize = 18;
+const PRECEDING: usize = 16;
+const THINK_TIME: usize = 17;
 
 static SHAPE: Shape = Shape {
     columns: &[
@@ -42,8 +48,13 @@ fn fits(fields: &Fields) -> bool {
     let is_resaved = || {
         fields.len_down_to(FIELDS) == FIELDS && fields.iter().any(|field| field.starts_with("-1"))
     };
-    (0..FIELDS).all(|position| fields.is_number(position))
+    (0..FIELDS).all(|at| fields.is_number(at) || is_list_of_jobs(at, fields.get(at)))
         && (fields.is_blank_separated() || is_resaved())
+}
+
+/// Alea's workflows join several preceding jobs with `&`.
+fn is_list_of_jobs(column: usize, text: &str) -> bool {
+    column == PRECEDING && text.split('&').all(|job| job.parse::<u64>().is_ok())
 }
 
 fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
@@ -58,16 +69,27 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
             .filter(|_| key.trim().eq_ignore_ascii_case("MaxProcs"))
     });
     tally.set_extra("header_max_procs", max_procs);
-    source.each_row(tally, |row, _| {
-        let entry = Entry { split: intake.split(row.split())?, ..read_job(row)? };
-        Ok(intake.push(&entry)?)
-    })
+    let mut linker = Linker::new(source.reading.dependencies.unwrap_or(false));
+    source.each_row(tally, |row, tally| {
+        let split = intake.split(row.split())?;
+        let outcome = read_job(row).map(|entry| Entry { split, ..entry });
+        let ties = Ties {
+            workflow: None,
+            id: row.text(0),
+            parents: ids(row.text(PRECEDING)),
+            pause_seconds: row.number(THINK_TIME).ok().flatten().unwrap_or(0.0),
+        };
+        linker.take(&ties, outcome, intake, tally)
+    })?;
+    linker.finish(source, intake, tally)
 }
 
 fn read_job(row: &Row<'_>) -> Result<Entry, Fault> {
     let mut fields = [-1.0; FIELDS];
     for (column, field) in fields.iter_mut().enumerate() {
-        *field = row.number(column)?.unwrap_or(-1.0);
+        if !is_list_of_jobs(column, row.text(column)) {
+            *field = row.number(column)?.unwrap_or(-1.0);
+        }
     }
     let [
         _,

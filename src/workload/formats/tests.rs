@@ -1,5 +1,13 @@
 //! Each format's small sample, against jobs and machines worked out from its rules.
 
+mod dependencies;
+mod gpu_traces;
+mod parquet;
+mod partial;
+mod properties;
+mod slurm;
+mod tables;
+
 use serde_json::json;
 
 use crate::workload::testing::{lines_of, machines, open, sample, trace};

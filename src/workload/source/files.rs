@@ -11,7 +11,7 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let parts = if path.is_dir() {
-            parts_in(path, "*")?
+            tasks_in(path)?
         } else if path.exists() {
             vec![path.clone()]
         } else if name.contains('*') {
@@ -29,6 +29,15 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Problem> {
         return Err(Problem::new("the list of files is empty"));
     }
     Ok(files)
+}
+
+/// The parts of a folder. OpenDC and the Workflow Trace Archive keep other tables beside the tasks.
+fn tasks_in(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let (opendc, archive) = (folder.join("tasks.parquet"), folder.join("tasks/schema-1.0"));
+    if opendc.is_file() && folder.join("fragments.parquet").is_file() {
+        return Ok(vec![opendc]);
+    }
+    parts_in(if archive.is_dir() { &archive } else { folder }, "*")
 }
 
 fn parts_in(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, Problem> {

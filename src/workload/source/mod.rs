@@ -4,6 +4,7 @@ mod files;
 mod recognise;
 mod settings;
 mod tally;
+mod unread;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use crate::input::{Problem, Table, fingerprint};
 pub use files::expand as expand_paths;
 pub use settings::FileSettings;
 pub use tally::{Counts, Sum, Tally, rounded};
+use unread::UnreadColumns;
 
 /// What the user says about how to read the files.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +31,10 @@ pub struct Reading {
     pub size_unit: Option<f64>,
     /// The column whose values divide the jobs.
     pub split_by: Option<String>,
+    /// Whether jobs wait for the jobs that they name; the format decides if absent.
+    pub dependencies: Option<bool>,
+    /// Whether work that began before the trace or outlived it is kept, cut to the trace's ends.
+    pub keep_partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +56,7 @@ pub struct Source {
 pub struct Row<'a> {
     rows: &'a Rows,
     split: Option<usize>,
+    is_first: bool,
 }
 
 impl Deref for Row<'_> {
@@ -61,6 +68,11 @@ impl Deref for Row<'_> {
 }
 
 impl Row<'_> {
+    /// Whether it is the first of its file, whose layout may differ from the last file's.
+    pub fn is_first(&self) -> bool {
+        self.is_first
+    }
+
     /// Its value in the column that divides the jobs, if there is one.
     pub fn split(&self) -> Option<&str> {
         self.split.map(|position| self.rows.field(position))
@@ -85,6 +97,10 @@ impl Source {
             return Err(Problem::new("`time_unit` and `size_unit` must be above zero")
                 .in_file(&files[0].path));
         }
+        if reading.dependencies == Some(true) && !format.has_dependencies {
+            let problem = Problem::new(format!("the format `{}` has no dependencies", format.name));
+            return Err(problem.help("remove `dependencies`").in_file(&files[0].path));
+        }
         Ok(Self { files, format, reading })
     }
 
@@ -92,10 +108,9 @@ impl Source {
     pub(super) fn of_table(
         table: &Table<'_>,
         settings: &FileSettings,
-        split_by: Option<&str>,
+        reading: Reading,
         content: Content,
     ) -> Result<Self, Problem> {
-        let reading = settings.reading(split_by);
         if let Some(name) = reading.format.as_deref().filter(|name| Format::named(name).is_none()) {
             return Err(table
                 .problem("format", format!("there is no format `{name}`"))
@@ -165,6 +180,7 @@ impl Source {
             return Ok(());
         };
         let mut previous: Option<Layout> = None;
+        let mut unread = UnreadColumns::new(self);
         for InputFile { path, .. } in &self.files {
             let head = Head::read_as(path, &self.reading.dialect)?;
             let layout = head.layout(shape, &self.reading.dialect);
@@ -178,9 +194,9 @@ impl Source {
                 }
             };
             if previous.is_none() {
-                tally.warnings.extend(
-                    recognise::doubts(&layout, self.format).map(|doubt| doubt.in_file(path)),
-                );
+                tally
+                    .warnings
+                    .extend(recognise::doubts(&layout, self).map(|doubt| doubt.in_file(path)));
             }
             let is_listed = matches!(self.reading.dialect.columns, Some(Columns::Listed(_)));
             if is_listed || (layout.is_positional() && self.format.order_guessed.is_some()) {
@@ -188,13 +204,18 @@ impl Source {
             }
             let split = self.split_position(&layout).map_err(|problem| problem.in_file(path))?;
             let mut rows = Rows::open(path, layout.clone())?;
+            let mut is_first = true;
+            unread.begin_file(&layout, split);
             while rows.advance()? {
                 if let Some(warning) = rows.decoration() {
                     tally.warn(warning);
                     continue;
                 }
-                let outcome =
-                    rows.check_width().and_then(|()| take(&Row { rows: &rows, split }, tally));
+                let outcome = rows.check_width().and_then(|()| {
+                    unread.see(&rows);
+                    let is_first = std::mem::take(&mut is_first);
+                    take(&Row { rows: &rows, split, is_first }, tally)
+                });
                 tally.count_row(outcome, |problem| rows.locate(problem))?;
             }
             rows.finish(self.reading.time_unit.is_some())?
@@ -202,6 +223,7 @@ impl Source {
                 .for_each(|doubt| tally.warn(doubt));
             previous = Some(layout);
         }
+        tally.warnings.extend(unread.warning().map(|warning| self.locate(warning)));
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! Telling a file's format from its start, and saying why when it has none.
 
-use super::{InputFile, Reading};
-use crate::input::delimited::{Columns, Head, Layout};
+use super::{InputFile, Reading, Source};
+use crate::input::delimited::{Columns, Head, Layout, fold};
 use crate::input::{Problem, excerpt};
-use crate::workload::formats::{FORMATS, Format, Syntax, incomplete_format, unread_kind};
+use crate::workload::formats::{Content, FORMATS, Format, Syntax, incomplete_format, unread_kind};
 
 /// The format of the first file that is not empty.
 pub fn format_of(files: &[InputFile], reading: &Reading) -> Result<&'static Format, Problem> {
@@ -28,13 +28,54 @@ fn recognise(head: &Head, reading: &Reading) -> Result<&'static Format, Problem>
         Syntax::Table(shape) => head.layout(shape, &reading.dialect).is_some(),
         Syntax::Json(_) => false,
     };
-    let format =
-        if is_json(head) { json_format(head) } else { FORMATS.iter().copied().find(is_table) };
+    let format = if is_json(head) {
+        json_format(head)
+    } else {
+        // A plain table with settings of its own may happen to have a published format's columns.
+        let mut tables = FORMATS.iter().copied().filter(is_table).peekable();
+        let first = tables.peek().copied();
+        tables.find(|format| takes_settings(format, head, reading)).or(first)
+    };
     match (format, incomplete_format(head)) {
         (Some(format), Some(meant)) if format.has_free_units => Err(mismatch(head, meant, reading)),
-        (Some(format), _) => Ok(format),
+        (Some(format), _) => refuse_jobs_as_machines(format, head, reading),
+        (None, Some(meant)) if unread_kind(head).is_none() => Err(mismatch(head, meant, reading)),
         (None, _) => Err(unrecognised(head, reading)),
     }
+}
+
+fn takes_settings(format: &'static Format, head: &Head, reading: &Reading) -> bool {
+    let has_units = reading.time_unit.is_some() || reading.size_unit.is_some();
+    (format.has_free_units || !has_units) && check_renamed(format, head, reading).is_ok()
+}
+
+/// A log of jobs that names each job's host and CPUs has all that a plain machine table needs.
+fn refuse_jobs_as_machines(
+    format: &'static Format,
+    head: &Head,
+    reading: &Reading,
+) -> Result<&'static Format, Problem> {
+    let is_plain_machines = format.has_free_units && format.content() == Content::Machines;
+    let layout = match format.syntax {
+        Syntax::Table(shape) if is_plain_machines => head.layout(shape, &reading.dialect),
+        _ => None,
+    };
+    let Some(name) = layout.as_ref().and_then(column_of_jobs) else {
+        return Ok(format);
+    };
+    let message = format!(
+        "this table has a column `{name}`, as if of jobs, but no known columns for their times"
+    );
+    let help = format!("{COLUMNS_HELP}; for machines, set `format = {:?}`", format.name);
+    Err(Problem::new(message).help(help))
+}
+
+fn column_of_jobs(layout: &Layout) -> Option<&str> {
+    layout.other_columns().map(|(_, name)| name).find(|name| {
+        let name = fold(name);
+        ["job", "jobid", "jobname", "taskid"].contains(&name.as_str())
+            || ["submit", "submission", "duration", "elapsed"].iter().any(|of| name.starts_with(of))
+    })
 }
 
 /// Also after a remark or a code fence, so that the parser gets to name that fault.
@@ -89,12 +130,15 @@ fn unrecognised(head: &Head, reading: &Reading) -> Problem {
     if let Some(problem) = unread_kind(head) {
         return problem;
     } else if is_json(head) {
-        return Problem::new("this JSON file is no Batsim workload and no list of machine events")
+        return Problem::new("this JSON file is no Batsim workload, no output of `sacct --json` and no list of machine events")
             .help("for the state of a Mesos master, use `offersim import`");
     }
     let near = FORMATS.iter().filter_map(|format| match format.syntax {
         Syntax::Table(shape) => {
-            Some((head.nearest_header(shape, &reading.dialect)?.found, *format))
+            // Published tables share many names, so a few of them do not show which one is meant.
+            let header = head.nearest_header(shape, &reading.dialect)?;
+            let is_close = header.lacking.len() == 1 && header.found * 2 > shape.columns.len();
+            (format.has_free_units || is_close).then_some((header.found, *format))
         }
         Syntax::Json(_) => None,
     });
@@ -136,8 +180,10 @@ pub fn mismatch(head: &Head, format: &Format, reading: &Reading) -> Problem {
 }
 
 /// Warnings about guesses that the user should confirm.
-pub fn doubts<'a>(layout: &'a Layout, format: &'a Format) -> impl Iterator<Item = Problem> + 'a {
-    let unused = layout.near_misses().filter(|_| format.has_free_units).map(|(theirs, ours)| {
+pub fn doubts<'a>(layout: &'a Layout, source: &'a Source) -> impl Iterator<Item = Problem> + 'a {
+    let (format, dialect) = (source.format, &source.reading.dialect);
+    let near = layout.near_misses().filter(|(theirs, _)| !dialect.ignores(theirs));
+    let unused = near.filter(|_| format.has_free_units).map(|(theirs, ours)| {
         Problem::new(format!("the column `{theirs}` is not read as `{ours}`"))
             .help(format!("if it should be, set `columns = {{ {ours} = {theirs:?} }}`, and its unit if that is not seconds or megabytes"))
     });

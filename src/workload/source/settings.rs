@@ -18,6 +18,8 @@ pub struct FileSettings {
     pub format: Option<String>,
     /// The columns of a file without a header, or what its header calls each of the format's.
     pub columns: Option<Columns>,
+    /// Columns to leave unread, without a warning.
+    pub ignore_columns: Option<OneOrMany<String>>,
     /// The decimal mark, where the numbers leave it open.
     pub decimal: Option<DecimalMark>,
     /// The order of day and month, where the dates leave it open, or that they are numbers.
@@ -35,11 +37,12 @@ pub struct FileSettings {
 }
 
 impl FileSettings {
-    pub(super) fn reading(&self, split_by: Option<&str>) -> Reading {
+    pub(in crate::workload) fn reading(&self) -> Reading {
         Reading {
             format: self.format.clone(),
             dialect: Dialect {
                 columns: self.columns.clone(),
+                ignored: self.ignore_columns.as_deref().unwrap_or_default().to_vec(),
                 decimal: self.decimal,
                 dates: self.dates,
                 time_zone: self.time_zone.clone(),
@@ -47,7 +50,7 @@ impl FileSettings {
             },
             time_unit: self.time_unit.map(Duration::as_secs_f64),
             size_unit: self.size_unit.map(|unit| unit.0),
-            split_by: split_by.map(String::from),
+            ..Reading::default()
         }
     }
 }

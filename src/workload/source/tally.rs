@@ -18,6 +18,10 @@ impl Counts {
         }
     }
 
+    pub fn remove(&mut self, reason: &str) {
+        self.0.remove(reason);
+    }
+
     pub fn get(&self, reason: &str) -> u64 {
         self.0.get(reason).copied().unwrap_or_default()
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::input::Problem;
 use crate::workload::log::Log;
 use crate::workload::source::{Source, Sum, rounded};
-use crate::workload::units::CPUS;
+use crate::workload::units::{CPUS, GPUS};
 
 const HEAVIEST: usize = 5;
 
@@ -59,16 +59,20 @@ pub fn describe_jobs(source: Source) -> Result<(Value, Vec<Problem>), Problem> {
     let log = log.map_or_else(|| Log::read(source), Ok)?;
     let (mut sizes, mut durations) = (Spread::default(), Spread::default());
     let mut users = vec![(0_u64, Sum::default()); log.split_values.len().max(1)];
+    // A table that states GPUs and no CPUs is measured by its GPUs.
+    let cpu_seconds = log.facts.cpu_seconds();
+    let (measure, work_name) =
+        if cpu_seconds.is_some() { (CPUS, "cpu_seconds") } else { (GPUS, "gpu_seconds") };
     for entry in log.entries() {
         let entry = entry?;
         let (rows, work) = &mut users[entry.split as usize];
         for part in &entry.parts {
-            let (cpus, seconds) =
-                (part.amounts[CPUS] * f64::from(part.count), part.duration.as_secs_f64());
-            sizes.add(cpus);
+            let (size, seconds) =
+                (part.amounts[measure] * f64::from(part.count), part.duration.as_secs_f64());
+            sizes.add(size);
             durations.add(seconds);
             *rows += 1;
-            work.add(cpus * seconds);
+            work.add(size * seconds);
         }
     }
     let mut users: Vec<_> =
@@ -80,14 +84,15 @@ pub fn describe_jobs(source: Source) -> Result<(Value, Vec<Problem>), Problem> {
         users.clear();
     }
     let heaviest = users.iter().take(HEAVIEST).map(|(name, (rows, work))| {
-        json!({ "name": name, "usable": rows, "cpu_seconds": rounded(work.get()) })
+        json!({ "name": name, "usable": rows, work_name: rounded(work.get()) })
     });
     let span = log.facts.submits.map(|(first, last)| (last - first).as_secs_f64());
-    let mean_cpus = span.filter(|span| *span > 0.0).map(|span| log.facts.cpu_seconds.get() / span);
+    let mean_cpus =
+        cpu_seconds.zip(span.filter(|span| *span > 0.0)).map(|(work, span)| work / span);
     let mut report = log.report();
     report.insert("span_seconds".into(), span.map(rounded).into());
     report.insert("offered_cpus".into(), mean_cpus.map(rounded).into());
-    report.insert("size_cpus".into(), sizes.to_json());
+    report.insert(if measure == CPUS { "size_cpus" } else { "size_gpus" }.into(), sizes.to_json());
     report.insert("duration_seconds".into(), durations.to_json());
     report.insert("users".into(), users.len().into());
     report.insert("heaviest_users".into(), heaviest.collect());

@@ -1,5 +1,6 @@
 //! A recorded workload as a stream of jobs, after the scenario's transformations.
 
+mod cut;
 mod describe;
 mod plan;
 mod select;
@@ -10,10 +11,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::entry::Links;
 use super::formats::Content;
 use super::job::Job;
 use super::log::Log;
-use super::source::{Counts, FileSettings, Source, rounded};
+use super::source::{Counts, FileSettings, Reading, Source, rounded};
 use super::units::GPU_SHARES;
 use crate::engine::{Duration, Time};
 use crate::input::{Fraction, Problem, Problems, Table};
@@ -35,7 +37,18 @@ pub struct Trace {
     split_values: Vec<String>,
     /// For each of the log's split values, its place in `split_values`.
     split_places: Arc<[u32]>,
+    /// If it is one of [`Trace::by_gpu_models`], the models that its jobs name.
+    gpu_models: Option<String>,
     warnings: Vec<Problem>,
+}
+
+/// A job of a trace, with what it waits for.
+#[derive(Clone, Debug)]
+pub struct TracedJob {
+    pub job: Job,
+    pub links: Option<Links>,
+    /// Which of the job's repeats it is. It waits for the same repeat of each parent.
+    pub copy: u32,
 }
 
 impl Trace {
@@ -48,15 +61,21 @@ impl Trace {
         seed: u64,
         capacity: &Quantities,
     ) -> Result<Self, Problems> {
-        let source = Source::of_table(table, files, settings.split_by.as_deref(), Content::Jobs)?;
-        let shaper = Shaper::new(files, settings, source.format, table)?;
-        let log = Log::shared(source)?;
+        let reading = Reading {
+            split_by: settings.split_by.clone(),
+            dependencies: settings.dependencies,
+            keep_partial: settings.keep_partial,
+            ..files.reading()
+        };
+        let log = Log::shared(Source::of_table(table, files, reading, Content::Jobs)?)?;
         let selection = select(settings, &log, table, seed)?;
+        let shaper = Shaper::new(files, settings, &log, table)?;
         let mut plan = Plan {
             selection,
             shaper,
             priority: settings.priority,
             production: settings.production,
+            heeds_gpu_models: settings.gpu_model_attribute.is_some(),
         };
         let mut survey = plan.survey(&log, capacity)?;
         if settings.load.is_some() && survey.jobs > 0 {
@@ -74,8 +93,28 @@ impl Trace {
         let place = |value| split_values.binary_search(value).unwrap_or_default() as u32;
         let split_places = log.split_values.iter().map(place).collect();
         let mut warnings = log.tally.warnings.clone();
-        warnings.extend(doubts(settings, &survey, &split_values, table).map(Problem::warning));
-        Ok(Self { log, plan, survey, split_values, split_places, warnings })
+        warnings
+            .extend(doubts(settings, &log, &survey, &split_values, table).map(Problem::warning));
+        Ok(Self { log, plan, survey, split_values, split_places, gpu_models: None, warnings })
+    }
+
+    /// Divides the jobs by the models of GPU that they accept, if the scenario heeds those. Each
+    /// part comes with its models, which are none for jobs that accept any.
+    pub fn by_gpu_models(self) -> Vec<(Vec<String>, Self)> {
+        if self.survey.gpu_choices.is_empty() {
+            return vec![(Vec::new(), self)];
+        }
+        let part = |choice: &String| {
+            let models = choice.split('|').map(str::trim).filter(|model| !model.is_empty());
+            let trace = Self { gpu_models: Some(choice.clone()), ..self.clone() };
+            (models.map(String::from).collect(), trace)
+        };
+        self.survey.gpu_choices.iter().map(part).collect()
+    }
+
+    /// The most that any task asks for of each resource.
+    pub fn largest_request(&self) -> &Quantities {
+        &self.survey.largest
     }
 
     /// The values that [`Job::split`] indexes, sorted; `unknown` stands for none. Empty without a split.
@@ -117,22 +156,35 @@ impl Trace {
     }
 
     /// The jobs in time order.
-    pub fn jobs(&self) -> Box<dyn Iterator<Item = Result<Job, Problem>> + Send> {
+    pub fn jobs(&self) -> Box<dyn Iterator<Item = Result<TracedJob, Problem>> + Send> {
         let (log, plan, places) = (self.log.clone(), self.plan.clone(), self.split_places.clone());
         let (end, mut counted_before) = (plan.selection.end, Counts::default());
+        let wanted_models = self.gpu_models.clone();
         let entries = log
             .entries()
             .take_while(move |entry| entry.as_ref().map_or(true, |entry| entry.submit < end));
-        let jobs = (0..).zip(entries).filter_map(move |(index, entry)| {
-            let copies =
-                entry.as_ref().map_or(Ok(1), |entry| plan.selection.copies(entry, index)).ok()?;
-            let job = entry.and_then(|entry| plan.job(entry, &log.source, &mut counted_before));
-            let job = job.map(|job| Job {
-                split: places.get(job.split as usize).copied().unwrap_or(0),
-                ..job
+        let jobs =
+            (0..).zip(entries).filter_map(move |(index, entry)| {
+                let copies = match &entry {
+                    Ok(entry) if wanted_models.iter().any(|only| *only != entry.gpu_models) => None,
+                    Ok(entry) => plan.selection.copies(entry, index).ok(),
+                    Err(_) => Some(1),
+                }?;
+                let traced = entry.and_then(|mut entry| {
+                    let links = entry.links.take();
+                    let links = links
+                        .map(|links| Links { pause: plan.selection.gap(links.pause), ..links });
+                    let job = plan.job(entry, &log, &mut counted_before)?;
+                    Ok((
+                        Job { split: places.get(job.split as usize).copied().unwrap_or(0), ..job },
+                        links,
+                    ))
+                });
+                let repeats = (0..).zip(std::iter::repeat_n(traced, copies as usize));
+                Some(repeats.map(|(copy, traced)| {
+                    traced.map(|(job, links)| TracedJob { job, links, copy })
+                }))
             });
-            Some(std::iter::repeat_n(job, copies as usize))
-        });
         Box::new(jobs.flatten())
     }
 }
@@ -199,6 +251,7 @@ fn check(survey: &Survey, capacity: &Quantities, table: &Table<'_>) -> Result<()
 
 fn doubts(
     settings: &TraceSettings,
+    log: &Log,
     survey: &Survey,
     split_values: &[String],
     table: &Table<'_>,
@@ -214,7 +267,9 @@ fn doubts(
     });
     let split = (split_values == ["unknown"])
         .then(|| table.problem("split_by", "no job has a value to split by"));
-    gpus.into_iter().chain(split)
+    let models = (settings.gpu_model_attribute.is_some() && !log.facts.has_gpu_models())
+        .then(|| table.problem("gpu_model_attribute", "no job names a model of GPU"));
+    gpus.into_iter().chain(split).chain(models)
 }
 
 #[cfg(test)]

@@ -1,17 +1,22 @@
 //! How a trace's entries become jobs, and what those jobs add up to.
 
+use std::collections::BTreeSet;
+
 use super::select::Selection;
 use super::settings::{LoadBy, TraceSettings, factor};
 use super::shape::Shaper;
 use crate::engine::Time;
 use crate::input::{Problem, Table, excerpt};
 use crate::resources::Quantities;
+use crate::workload::entry::Entry;
 use crate::workload::job::Job;
-use crate::workload::log::{Entry, Log};
-use crate::workload::source::{Counts, Source, Sum};
+use crate::workload::log::Log;
+use crate::workload::source::{Counts, Sum};
 use crate::workload::units::{GPU_SHARES, NAMES};
 
 const MOST_REPEATS: f64 = 1000.0;
+/// Each choice of GPU models takes a pass of its own over the trace.
+const MOST_GPU_CHOICES: usize = 100;
 
 /// How entries become jobs.
 #[derive(Clone, Debug)]
@@ -20,6 +25,8 @@ pub struct Plan {
     pub shaper: Shaper,
     pub priority: Option<i32>,
     pub production: Option<bool>,
+    /// Whether the models of GPU that jobs name become constraints.
+    pub heeds_gpu_models: bool,
 }
 
 /// What a plan makes of a log.
@@ -35,12 +42,16 @@ pub struct Survey {
     pub left_out: Counts,
     pub altered: Counts,
     pub has_split_value: Vec<bool>,
+    /// The most that any task asks for of each resource.
+    pub largest: Quantities,
+    /// The distinct `gpu_models` of the jobs, if they are heeded.
+    pub gpu_choices: BTreeSet<String>,
 }
 
 impl Plan {
-    pub fn job(&self, entry: Entry, source: &Source, altered: &mut Counts) -> Result<Job, Problem> {
+    pub fn job(&self, entry: Entry, log: &Log, altered: &mut Counts) -> Result<Job, Problem> {
         let too_large = |fault| {
-            source.locate(Problem::new(format!(
+            log.source.locate(Problem::new(format!(
                 "job `{}` is too large: {fault}",
                 excerpt(&entry.label)
             )))
@@ -48,7 +59,7 @@ impl Plan {
         Ok(Job {
             at: self.selection.time_of(entry.submit),
             stages: self.shaper.stages(&entry.parts, altered).map_err(too_large)?,
-            priority: self.priority.unwrap_or(entry.priority),
+            priority: self.priority.unwrap_or_else(|| log.facts.priority(entry.priority)),
             production: self.production.unwrap_or(entry.production),
             estimate: entry.estimate.map(|estimate| estimate.scaled(self.shaper.duration_factor())),
             split: entry.split,
@@ -70,6 +81,9 @@ impl Plan {
             has_split_value: vec![false; log.split_values.len().max(1)],
             ..Survey::default()
         };
+        if self.heeds_gpu_models {
+            survey.altered.remove("gpu_model_ignored");
+        }
         for (index, entry) in (0..).zip(log.entries()) {
             let entry = entry?;
             let rows = entry.parts.len() as u64;
@@ -77,7 +91,10 @@ impl Plan {
                 Err(reason) => survey.left_out.add(reason, rows),
                 Ok(copies) => {
                     survey.altered.add("repeated", if copies > 1 { rows } else { 0 });
-                    let job = self.job(entry, &log.source, &mut survey.altered)?;
+                    if self.heeds_gpu_models {
+                        survey.add_gpu_choice(&entry.gpu_models, log)?;
+                    }
+                    let job = self.job(entry, log, &mut survey.altered)?;
                     survey.add(&job, copies);
                 }
             }
@@ -120,6 +137,18 @@ impl Plan {
 }
 
 impl Survey {
+    fn add_gpu_choice(&mut self, models: &str, log: &Log) -> Result<(), Problem> {
+        if self.gpu_choices.insert(models.into()) && self.gpu_choices.len() > MOST_GPU_CHOICES {
+            let message = format!(
+                "the jobs name over {MOST_GPU_CHOICES} different choices of GPU models, the limit"
+            );
+            return Err(log
+                .source
+                .locate(Problem::new(message).help("remove `gpu_model_attribute`")));
+        }
+        Ok(())
+    }
+
     fn add(&mut self, job: &Job, copies: u32) {
         self.jobs += u64::from(copies);
         self.last = job.at;
@@ -128,7 +157,11 @@ impl Survey {
             self.tasks += u64::from(stage.tasks) * u64::from(copies);
             let seconds = stage.task_seconds().unwrap_or(0.0) * f64::from(copies);
             for (name, work) in &mut self.work {
-                work.add(stage.resources.scalar(name).to_f64() * seconds);
+                let amount = stage.resources.scalar(name);
+                work.add(amount.to_f64() * seconds);
+                if amount > self.largest.get(name) {
+                    self.largest.set(name, amount);
+                }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Which of a trace's jobs are replayed, how often and when.
 
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
-use crate::workload::log::Entry;
+use crate::workload::entry::Entry;
 
 /// Draws that depend on the seed and on what is drawn for, but not on what else the file holds.
 /// So a smaller sample lies within a larger one, and the order of the rows does not matter.
@@ -42,7 +42,11 @@ impl Selection {
             return Ok(1);
         }
         let number = if entry.label.is_empty() { index } else { entry.submit.as_micros() };
-        let mut draws = self.lottery.draw(&entry.label, number);
+        let mut draws = match &entry.links {
+            // Jobs that depend on each other are kept, dropped and repeated together.
+            Some(links) => self.lottery.draw("", links.family),
+            None => self.lottery.draw(&entry.label, number),
+        };
         if draws.unit() >= self.sample {
             return Err("not_sampled");
         }
@@ -53,8 +57,12 @@ impl Selection {
 
     /// The time of the run at which the file's clock shows this.
     pub fn time_of(&self, submit: Time) -> Time {
-        let since = submit - self.start;
-        Time::ZERO + if self.speed == 1.0 { since } else { since.scaled(1.0 / self.speed) }
+        Time::ZERO + self.gap(submit - self.start)
+    }
+
+    /// How long a gap between submissions on the file's clock lasts in the run.
+    pub fn gap(&self, stated: Duration) -> Duration {
+        if self.speed == 1.0 { stated } else { stated.scaled(1.0 / self.speed) }
     }
 
     /// How long the window lasts in the run, given the last submission of the whole trace.

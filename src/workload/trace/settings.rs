@@ -1,6 +1,7 @@
 //! The keys that say how to replay a trace.
 
 use std::borrow::Cow;
+use std::num::NonZeroU32;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
@@ -36,9 +37,18 @@ pub struct TraceSettings {
     /// How `load` is reached.
     #[serde(default)]
     pub load_by: LoadBy,
-    /// How a job of many processors is cut into tasks; one processor each by default.
+    /// How a job is cut into tasks: by default one processor each for SWF, GWF, `sacct` and Batsim, else not at all.
     pub cpus_per_task: Option<TaskWidth>,
-    /// Which of the file's amounts tasks ask for: only `cpus` for SWF, `sacct` and Batsim, else all.
+    /// Cuts a job into tasks of so many GPUs, in place of `cpus_per_task`.
+    pub gpus_per_task: Option<NonZeroU32>,
+    /// Whether jobs wait for the jobs that their rows name; by default they do, except in SWF.
+    pub dependencies: Option<bool>,
+    /// Whether work that began before the trace or outlived it is kept, cut to the trace's ends.
+    #[serde(default)]
+    pub keep_partial: bool,
+    /// An attribute, such as `model`; a job that names models of GPU runs only on agents where it is one of them.
+    pub gpu_model_attribute: Option<String>,
+    /// Which of the file's amounts tasks ask for: only `cpus` for SWF, GWF, `sacct` and Batsim, all but `disk` for Alibaba 2025, else all.
     pub request: Option<OneOrMany<Requested>>,
     /// What each task asks for besides; a name given here replaces the file's amount.
     pub resources: Option<Resources>,
@@ -95,7 +105,7 @@ pub enum Requested {
     Disk,
 }
 
-/// How many of a wide job's processors one task has.
+/// How many of a job's processors one task has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TaskWidth {
     Cpus(f64),

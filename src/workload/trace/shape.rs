@@ -1,18 +1,17 @@
 //! From the rows of a job to stages of tasks.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::settings::{TaskWidth, TraceSettings, factor};
+use super::cut::Cutter;
+use super::settings::{TraceSettings, factor};
 use crate::input::{Problem, Table};
 use crate::resources::{Resources, Scalar};
-use crate::workload::formats::Format;
+use crate::workload::entry::Part;
+use crate::workload::formats::RowKind;
 use crate::workload::job::{Durations, MOST_TASKS, Stage};
-use crate::workload::log::Part;
+use crate::workload::log::Log;
 use crate::workload::source::{Counts, FileSettings};
-use crate::workload::units::{Amounts, CPUS, GPUS, GpuFractions, MEM, NAMES, Units};
-
-/// Tasks of one size.
-type Group = (f64, Amounts);
+use crate::workload::units::{Amounts, GPUS, GpuFractions, MEM, NAMES, Units};
 
 /// The settings that bear on one job at a time.
 #[derive(Clone, Debug)]
@@ -20,9 +19,7 @@ pub struct Shaper {
     pub units: Units,
     /// On each task's amounts: the unit, the scale, and zero for what is not requested.
     factors: Amounts,
-    /// Only in a format of wide jobs.
-    width: Option<TaskWidth>,
-    task_factor: f64,
+    cutter: Cutter,
     duration_factor: f64,
     besides: Resources,
     wants_memory: bool,
@@ -32,15 +29,10 @@ impl Shaper {
     pub fn new(
         files: &FileSettings,
         settings: &TraceSettings,
-        format: &Format,
+        log: &Log,
         table: &Table<'_>,
     ) -> Result<Self, Problem> {
-        if settings.cpus_per_task.is_some() && !format.is_wide {
-            let message = format!("the rows of the format `{}` are tasks already", format.name);
-            return Err(table
-                .problem("cpus_per_task", message)
-                .help("to resize them, use `scale` or `resources`"));
-        }
+        let format = log.source.format;
         let units = Units::new(
             format,
             files.largest_machine.as_ref(),
@@ -53,20 +45,20 @@ impl Shaper {
         for (index, factor) in factors.iter_mut().enumerate() {
             let is_requested = match &settings.request {
                 Some(names) => names.iter().any(|name| *name as usize == index),
-                None => index == CPUS || !format.is_wide,
+                None => format.requested.contains(&index),
             };
             let is_replaced = besides.entries().any(|entry| entry.name == NAMES[index]);
             *factor =
                 if is_requested && !is_replaced { *factor * units.factors[index] } else { 0.0 };
         }
+        let has_whole_gpus = factors[GPUS] > 0.0 && units.gpu_fractions == GpuFractions::RoundUp;
         Ok(Self {
             units,
             factors,
-            width: format.is_wide.then(|| settings.cpus_per_task.unwrap_or(TaskWidth::Cpus(1.0))),
-            task_factor: factor(scale.tasks),
+            cutter: Cutter::new(settings, log, has_whole_gpus, table)?,
             duration_factor: factor(scale.durations),
             besides,
-            wants_memory: format.is_wide && factors[MEM] > 0.0,
+            wants_memory: format.rows == RowKind::Wide && factors[MEM] > 0.0,
         })
     }
 
@@ -87,7 +79,8 @@ impl Shaper {
             reasons.extend(
                 (self.wants_memory && part.amounts[MEM] == 0.0).then_some("memory_unknown"),
             );
-            for (tasks, amounts) in self.groups(part) {
+            reasons.extend(self.cutter.lacks_nodes(part).then_some("nodes_unknown"));
+            for (tasks, amounts) in self.cutter.groups(part) {
                 total += tasks;
                 if total > MOST_TASKS.into() {
                     return Err(format!("it has more tasks than the limit of {MOST_TASKS}"));
@@ -127,60 +120,6 @@ impl Shaper {
         }
         Ok(resources)
     }
-
-    fn scaled(&self, count: f64) -> f64 {
-        if self.task_factor == 1.0 {
-            count
-        } else {
-            (count * self.task_factor - 1e-9).ceil().max(1.0)
-        }
-    }
-
-    /// A wide job's processors go to full tasks and one for the rest; its other amounts follow them.
-    fn groups(&self, part: &Part) -> SmallVec<[Group; 3]> {
-        let Some(width) = self.width else {
-            return smallvec![(self.scaled(part.count.into()), part.amounts)];
-        };
-        let (stated, cpus) = (part.amounts[CPUS], self.scaled(part.amounts[CPUS]));
-        let each = match width {
-            TaskWidth::Cpus(each) => each,
-            TaskWidth::Node if part.nodes > 0 => (stated / f64::from(part.nodes)).ceil(),
-            TaskWidth::Node => 1.0,
-            TaskWidth::All => cpus,
-        };
-        let full = (cpus / each + 1e-9).floor();
-        let sizes = [(full, each), (1.0, cpus - full * each)];
-        let sizes = sizes.into_iter().enumerate().filter(|(index, (tasks, size))| {
-            *tasks > 0.0 && (*size > 1e-6 || *index == 0 || full == 0.0)
-        });
-        let groups = sizes
-            .map(|(_, (tasks, size))| (tasks, part.amounts.map(|amount| amount * size / stated)))
-            .collect();
-        let gpus = (part.amounts[GPUS] * cpus / stated).ceil();
-        if gpus > 0.0
-            && self.factors[GPUS] > 0.0
-            && self.units.gpu_fractions == GpuFractions::RoundUp
-        {
-            return deal_gpus(&groups, gpus);
-        }
-        groups
-    }
-}
-
-/// Deals whole GPUs out to the tasks in turn, so that the job gets no more than it had.
-fn deal_gpus(groups: &SmallVec<[Group; 3]>, gpus: f64) -> SmallVec<[Group; 3]> {
-    let tasks: f64 = groups.iter().map(|(tasks, _)| tasks).sum();
-    let (each, mut spare) = ((gpus / tasks).floor(), gpus % tasks);
-    let mut dealt = SmallVec::new();
-    for (tasks, mut amounts) in groups.iter().copied() {
-        let favoured = spare.min(tasks);
-        spare -= favoured;
-        for (tasks, gpus) in [(favoured, each + 1.0), (tasks - favoured, each)] {
-            amounts[GPUS] = gpus;
-            dealt.extend((tasks > 0.0).then_some((tasks, amounts)));
-        }
-    }
-    dealt
 }
 
 /// Adds a stage of one task to another of the same size.

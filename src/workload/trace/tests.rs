@@ -32,7 +32,7 @@ fn a_window_counts_from_the_first_job_or_from_the_origin() {
 fn split_values_are_those_of_the_replayed_jobs() {
     let trace = trace("jobs.swf", "split_by = 'User'");
     assert_eq!(trace.split_values(), ["7", "9", "unknown"]);
-    assert_eq!(trace.jobs().map(|job| job.unwrap().split).collect::<Vec<_>>(), [0, 2, 1, 0]);
+    assert_eq!(trace.jobs().map(|job| job.unwrap().job.split).collect::<Vec<_>>(), [0, 2, 1, 0]);
     assert!(open(&sample("jobs.swf"), "split_by = 'queu'").unwrap_err().contains("`queue`"));
 }
 
@@ -114,7 +114,7 @@ fn a_file_that_changed_is_read_again() {
     }
 }
 
-const SAMPLES: [&str; 8] = [
+const SAMPLES: [&str; 14] = [
     "jobs.swf",
     "sacct.txt",
     "batsim.json",
@@ -123,10 +123,16 @@ const SAMPLES: [&str; 8] = [
     "alibaba-2018.csv",
     "gpu-pods.csv",
     "jobs.csv",
+    "job-totals.csv",
+    "gpu-instances.csv",
+    "spot-jobs.csv",
+    "sacct.json",
+    "workflows.gwf",
+    "workflows.swf",
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 150, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 300, ..Default::default() })]
 
     #[test]
     fn rows_in_any_order_keep_their_work_however_they_are_cut(
@@ -138,7 +144,7 @@ proptest! {
         let mut expected = jobs.clone();
         expected.sort_by_key(|(submit, ..)| *submit);
         prop_assert_eq!(trace.jobs().count(), expected.len());
-        for (job, (submit, seconds, cpus)) in trace.jobs().map(Result::unwrap).zip(&expected) {
+        for (job, (submit, seconds, cpus)) in trace.jobs().map(|job| job.unwrap().job).zip(&expected) {
             let work = job.stages.iter().map(|stage| stage.task_seconds().unwrap() * stage.resources.scalar("cpus").to_f64());
             prop_assert_eq!((job.at.as_secs_f64(), work.sum()), (f64::from(submit - expected[0].0), f64::from(seconds * cpus)));
         }
@@ -150,17 +156,18 @@ proptest! {
         name in prop::sample::select(&SAMPLES[..]),
         place: prop::sample::Index,
         length in 0..4_usize,
+        keys in prop::sample::select(&["", "keep_partial = true", "dependencies = true", "cpus_per_task = 'node'"][..]),
         insert in prop::sample::select(&["", "-", "0", ",", "\n", "\"", "NaN", "inf", "e9", "e400", "_1", "99999999999999999999", "é"][..]),
     ) {
         let mut text = sample(name);
         let start = place.index(text.len() - length);
         text.replace_range(start..start + length, insert);
-        let Ok(trace) = open(&text, "") else { return Ok(()) };
+        let Ok(trace) = open(&text, keys).or_else(|_| open(&text, "")) else { return Ok(()) };
         let report = trace.report();
         let skipped: u64 = report["skipped"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
         let units = report["tasks"].as_u64().map(|tasks| tasks + report["skipped"]["malformed"].as_u64().unwrap_or(0));
         prop_assert_eq!(report["usable"].as_u64().unwrap() + skipped, units.or(report["rows"].as_u64()).unwrap());
-        let jobs: Vec<_> = trace.jobs().map(Result::unwrap).collect();
+        let jobs: Vec<_> = trace.jobs().map(|job| job.unwrap().job).collect();
         prop_assert!(jobs.is_sorted_by_key(|job| job.at));
         for (index, stage) in jobs.iter().flat_map(|job| (0..).zip(&job.stages)) {
             prop_assert!(stage.tasks > 0 && !stage.resources.is_empty() && stage.resources.validate().is_ok());
