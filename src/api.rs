@@ -23,6 +23,7 @@ pub struct RunOptions<'a> {
     folder: Option<PathBuf>,
     command: String,
     explain: bool,
+    check: bool,
     watcher: Option<Box<dyn FnMut(Progress) -> bool + 'a>>,
 }
 
@@ -43,6 +44,13 @@ impl<'a> RunOptions<'a> {
     /// Adds the causes of waits to the folder, which takes a second run.
     pub fn explain(mut self, explain: bool) -> Self {
         self.explain = explain;
+        self
+    }
+
+    /// Audits the books and the conservation of resources and tasks after every event. It changes
+    /// no result, and lists what breaks in [`RunOutcome::failed_checks`].
+    pub fn check(mut self, check: bool) -> Self {
+        self.check = check;
         self
     }
 
@@ -74,6 +82,8 @@ pub struct RunOutcome {
     pub digest: String,
     /// An error for each `[[expect]]` that did not hold.
     pub failed_expectations: Problems,
+    /// An error for each of the first faults that [`RunOptions::check`] found.
+    pub failed_checks: Problems,
     /// What came up during the run. The scenario has warnings of its own.
     pub warnings: Problems,
     /// The pictures that were drawn into the folder.
@@ -94,7 +104,11 @@ impl Scenario {
     pub fn run(&self, options: RunOptions<'_>) -> Result<RunOutcome, Problem> {
         let watcher = &mut *options.watcher.unwrap_or_else(|| Box::new(|_| true));
         let Some(folder) = options.folder else {
-            let options = simulation::RunOptions { progress: Some(watcher), ..Default::default() };
+            let options = simulation::RunOptions {
+                progress: Some(watcher),
+                check: options.check,
+                ..Default::default()
+            };
             return conclude(simulation::run(self, options)?, watcher);
         };
         let files = RunFiles {
@@ -104,7 +118,8 @@ impl Scenario {
             figure_kinds: figures::run_kinds(),
         };
         let staging = Staging::create(&folder, files)?;
-        let outcome = results::run_into(self, staging.path(), &options.command, watcher)?;
+        let outcome =
+            results::run_into(self, staging.path(), &options.command, options.check, watcher)?;
         if options.explain {
             let everyone = crate::explain::Subject::default();
             crate::explain::explain(self, &everyone, watcher)?.write_into(staging.path())?;
@@ -134,6 +149,7 @@ fn conclude(
         summary: outcome.summary,
         digest: outcome.digest,
         failed_expectations: outcome.failed_expectations,
+        failed_checks: outcome.failed_checks,
         warnings: outcome.warnings,
         figures: Vec::new(),
     })

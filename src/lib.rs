@@ -12,6 +12,7 @@
 
 mod allocator;
 mod api;
+mod checks;
 #[cfg(feature = "cli")]
 mod cli;
 mod engine;
@@ -19,8 +20,10 @@ mod explain;
 mod frameworks;
 mod import;
 mod input;
+mod machines;
 mod master;
 mod metrics;
+mod network;
 mod record;
 mod registry;
 #[cfg(feature = "figures")]

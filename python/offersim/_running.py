@@ -32,6 +32,7 @@ def run(
     seed: int | None = None,
     out: StrPath | None = None,
     explain: bool = False,
+    check: bool = False,
     frameworks: Frameworks | None = None,
     policies: Policies | None = None,
     sorters: Sorters | None = None,
@@ -43,6 +44,7 @@ def run(
         seed: In place of the scenario's.
         out: The result folder. Without one, the results last as long as the returned object.
         explain: Also splits the waiting into causes, which takes a second run.
+        check: Also audits the books and conservation after every event, and raises if one breaks.
         frameworks: Classes by the name that a framework's `kind` may then have.
         policies: Classes by the name that `allocator.policy` may then have.
         sorters: Key functions by the name that `allocator.sorter` may then have.
@@ -53,7 +55,7 @@ def run(
     study = _study(scenario, set, seed, out, frameworks, policies, sorters)
     command = _call("run", scenario, set=set, seed=seed, explain=explain or None)
     folder, owner = _folder(out)
-    _warn(study.run(folder, command, explain))
+    _warn(study.run(folder, command, explain, check))
     return RunResult(folder, _owner=owner)
 
 

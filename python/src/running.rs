@@ -86,6 +86,7 @@ impl Study {
         folder: PathBuf,
         command: String,
         explain: bool,
+        check: bool,
     ) -> PyResult<Vec<String>> {
         py.detach(|| {
             let scenario =
@@ -99,8 +100,11 @@ impl Study {
                 !has_raised()
             };
             let options = RunOptions::default().folder(folder).command(command);
-            let options = options.explain(explain).watcher(watcher);
+            let options = options.explain(explain).check(check).watcher(watcher);
             let outcome = catching(|| scenario.run(options))?.map_err(error)?;
+            if !outcome.failed_checks.is_empty() {
+                return Err(error(outcome.failed_checks));
+            }
             let warnings = texts(scenario.warnings()).chain(texts(&outcome.warnings));
             Ok(warnings.chain(texts(&outcome.failed_expectations)).collect())
         })

@@ -91,7 +91,6 @@ impl Allocator {
     }
 
     /// What is neither offered nor allocated on an agent, and all its shared volumes.
-    #[cfg(test)]
     pub fn free(&self, id: AgentId) -> Resources {
         self.agent(id).map(|agent| agent.free().clone()).unwrap_or_default()
     }

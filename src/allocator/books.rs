@@ -110,20 +110,8 @@ impl Allocator {
 impl Allocator {
     /// Converts offered resources, and the agent's total with them, and returns what they became.
     /// A conversion that consumes nothing adds copies of a shared volume to the offer alone. If
-    /// the conversions do not apply, nothing changes and `offered` is returned.
+    /// the conversions do not apply, nothing changes.
     pub fn update_allocation(
-        &mut self,
-        framework: FrameworkId,
-        role: RoleId,
-        agent: AgentId,
-        offered: &Resources,
-        conversions: &[Conversion],
-    ) -> Resources {
-        let converted = self.try_update_allocation(framework, role, agent, offered, conversions);
-        converted.unwrap_or_else(|_| offered.clone())
-    }
-
-    pub(crate) fn try_update_allocation(
         &mut self,
         framework: FrameworkId,
         role: RoleId,

@@ -32,6 +32,10 @@ pub struct Args {
     /// Also split the waiting into causes, for the report; this runs the scenario twice
     #[arg(long)]
     explain: bool,
+
+    /// Also audit the books and conservation after every event, and exit with 1 if one breaks
+    #[arg(long)]
+    check: bool,
 }
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
@@ -42,7 +46,8 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     words.extend(args.explain.then(|| "--explain".into()));
     let command = shell_line(&words);
     let options = RunOptions::default().folder(&folder).command(command);
-    let options = options.explain(args.explain).watcher(|at| follow(&progress, at));
+    let options =
+        options.explain(args.explain).check(args.check).watcher(|at| follow(&progress, at));
     let outcome = scenario.run(options)?;
     let seconds = progress.finish();
 
@@ -54,7 +59,14 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         note(format!("Took {seconds:.2} s."));
     }
     warn(outcome.warnings.iter());
-    Ok(judge(&outcome, scenario.expectations.len()))
+    let status = judge(&outcome, scenario.expectations.len());
+    if !outcome.failed_checks.is_empty() {
+        warn(outcome.failed_checks.iter());
+        return Ok(Status::Failed);
+    } else if args.check {
+        note("The books and conservation held after every event.");
+    }
+    Ok(status)
 }
 
 pub fn follow(progress: &Progress, at: simulation::Progress) -> bool {

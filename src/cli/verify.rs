@@ -1,4 +1,4 @@
-//! `offersim verify`: replaying transcripts of the real allocator.
+//! `offersim verify`: replaying transcripts of real Mesos.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,10 @@ use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::transcript::{Transcript, Verdict};
 
-/// Check the allocator against transcripts of the real Mesos allocator
+/// Check the allocator and the master against transcripts of real Mesos
 ///
-/// Each transcript is replayed through the allocator that `offersim run` uses. The first result
-/// that differs is shown, with the shares at that moment.
+/// Each transcript is replayed through the allocator or the master that `offersim run` uses,
+/// whichever it is of. The first result that differs is shown.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  offersim verify tests/transcripts")]
 pub struct Args {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::master::Sink;
-use crate::record::{Catalog, Observer, Record};
+use crate::record::{Catalog, Detail, Observer, OfferEvent, Record, TaskState};
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;
 
@@ -17,25 +17,45 @@ use crate::simulation::Simulation;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Decision {
     /// `offer`, `accept`, `decline`, `rescind`, `launch` or `preempt`.
-    pub event: &'static str,
+    pub event: Act,
     pub framework: String,
     pub agent: String,
     pub resources: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(into = "&str")]
+pub enum Act {
+    Offer(OfferEvent),
+    Launch,
+    Preempt,
+}
+
+impl From<Act> for &str {
+    fn from(act: Act) -> Self {
+        match act {
+            Act::Offer(event) => event.name(),
+            Act::Launch => "launch",
+            Act::Preempt => "preempt",
+        }
+    }
+}
+
 impl Decision {
     pub(super) fn of(record: &Record<'_>, catalog: &Catalog) -> Option<Self> {
         let (event, framework, agent, resources) = match *record {
-            Record::Detail(detail)
-                if matches!(detail.event, "offer" | "accept" | "decline" | "rescind") =>
-            {
-                (detail.event, detail.framework?, detail.agent?, detail.resources?)
+            Record::Detail(Detail::Offer { event, hold, .. }) if event != OfferEvent::Discarded => {
+                (Act::Offer(event), hold.framework, hold.agent, hold.resources)
             }
-            Record::Detail(detail) if detail.state == "TASK_RUNNING" => {
-                ("launch", detail.framework?, detail.agent?, detail.resources?)
-            }
+            Record::Detail(Detail::Status {
+                framework,
+                agent,
+                resources,
+                state: TaskState::Running,
+                ..
+            }) => (Act::Launch, framework, agent?, resources),
             Record::Preempted { agent, victim, resources, .. } => {
-                ("preempt", victim.framework, agent, resources)
+                (Act::Preempt, victim.framework, agent, resources)
             }
             _ => return None,
         };
@@ -51,12 +71,12 @@ impl Decision {
 impl std::fmt::Display for Decision {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let verb = match self.event {
-            "offer" => "is offered",
-            "accept" => "accepts",
-            "decline" => "declines",
-            "rescind" => "loses its offer of",
-            "launch" => "starts a task with",
-            _ => "is preempted from",
+            Act::Offer(OfferEvent::Made) => "is offered",
+            Act::Offer(OfferEvent::Accepted) => "accepts",
+            Act::Offer(OfferEvent::Declined) => "declines",
+            Act::Offer(OfferEvent::Rescinded | OfferEvent::Discarded) => "loses its offer of",
+            Act::Launch => "starts a task with",
+            Act::Preempt => "is preempted from",
         };
         let Self { framework, agent, resources, .. } = self;
         write!(formatter, "`{framework}` {verb} {resources} on {agent}")

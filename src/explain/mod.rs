@@ -81,6 +81,7 @@ fn watch(
             probe: Some(&mut probe),
             progress: Some(&mut |at| progress.as_mut().is_none_or(|progress| progress(at))),
             runs_idle_cycles: options.runs_idle_cycles,
+            check: options.check,
         };
         simulation::run(scenario, options)?
     };

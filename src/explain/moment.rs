@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
+use super::divergence::Act;
 use super::divergence::{Decision, Replay};
 use crate::allocator::{Need, Obstacle, Probe, Rank};
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::record::AgentId;
+use crate::record::OfferEvent;
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;
 
@@ -61,7 +63,7 @@ pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Pro
         let now = replay.next;
         let mut played = replay.play(now)?;
         played.retain(|decision| decision.agent == agent);
-        if played.iter().any(|decision| decision.event == "offer") {
+        if played.iter().any(|decision| decision.event == Act::Offer(OfferEvent::Made)) {
             (last_offered, decisions) = (Some(now.as_secs_f64()), played);
         }
     }

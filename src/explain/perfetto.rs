@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use crate::engine::Time;
 use crate::input::Problem;
 use crate::record::{
-    AgentId, Attempt, Catalog, Detail, FrameworkId, Hold, HoldState, JobId, Observer, Record,
+    AgentId, Attempt, Catalog, Detail, FrameworkId, Hold, HoldState, JobId, Observer, OfferEvent,
+    Record,
 };
 use crate::resources::{Quantities, Resources};
 use crate::scenario::Scenario;
@@ -153,7 +154,9 @@ impl<W: Write> Observer for Timeline<W> {
                 let arguments = json!({"status": status, "message": message});
                 self.mark(agent.map_or(CLUSTER, process_of), "operator", action, arguments);
             }
-            Record::Detail(detail) => drop(self.follow_offer(&detail)),
+            Record::Detail(Detail::Offer { event, id, hold }) => {
+                self.follow_offer(event, id.number(), &hold)
+            }
             _ => {}
         }
     }
@@ -192,28 +195,26 @@ impl<W: Write> Timeline<W> {
         }
     }
 
-    fn follow_offer(&mut self, detail: &Detail<'_>) -> Option<()> {
-        let id = detail.id?;
-        match detail.event {
-            "offer" => {
-                let offer = (detail.agent?, detail.framework?, detail.resources?.clone());
-                self.fresh.insert(id, offer);
+    fn follow_offer(&mut self, event: OfferEvent, id: u64, hold: &Hold<'_>) {
+        let outcome = event.name();
+        match event {
+            OfferEvent::Made => {
+                self.fresh.insert(id, (hold.agent, hold.framework, hold.resources.clone()));
             }
-            outcome @ ("accept" | "decline" | "rescind" | "discard") => {
+            _ => {
                 let Some((agent, framework, resources)) = self.fresh.remove(&id) else {
-                    let slice = self.offers.remove(&id)?;
-                    self.close(slice, outcome);
-                    return Some(());
+                    if let Some(slice) = self.offers.remove(&id) {
+                        self.close(slice, outcome);
+                    }
+                    return;
                 };
-                if self.shows_every_offer || outcome != "decline" {
+                if self.shows_every_offer || event != OfferEvent::Declined {
                     let arguments = json!({"resources": resources.to_string(), "outcome": outcome});
                     let name = format!("offer to {}", self.name(framework));
                     self.mark(process_of(agent), "offer", &name, arguments);
                 }
             }
-            _ => {}
         }
-        Some(())
     }
 
     fn advance_to(&mut self, now: Time) {

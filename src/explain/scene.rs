@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::allocator::Probe;
 use crate::engine::Time;
 use crate::master::Cluster;
-use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, Record};
+use crate::record::{
+    AgentId, Detail, FrameworkEvent, FrameworkId, Hold, HoldState, OfferEvent, Record,
+};
 use crate::resources::{Quantities, Resources};
 use crate::scenario::Scenario;
 
@@ -140,19 +142,23 @@ impl Scene {
     }
 
     fn note_detail(&mut self, now: Time, detail: &Detail<'_>) {
-        let Some(framework) = detail.framework else {
-            return;
-        };
+        match *detail {
+            Detail::Offer { event, hold, .. } => self.note_offer(now, event, &hold),
+            Detail::Framework {
+                event: FrameworkEvent::Revived | FrameworkEvent::Subscribed,
+                framework,
+            } => self.frameworks[framework.index()].revived_at = Some(now),
+            _ => {}
+        }
+        detail.agent().into_iter().for_each(|agent| self.touch(agent));
+    }
+
+    fn note_offer(&mut self, now: Time, event: OfferEvent, hold: &Hold<'_>) {
+        let Hold { framework, agent, resources, .. } = *hold;
         let view = &mut self.frameworks[framework.index()];
-        let Some(agent) = detail.agent else {
-            if matches!(detail.event, "revive" | "subscribe") {
-                view.revived_at = Some(now);
-            }
-            return;
-        };
         let AgentView { round, answers, .. } = &mut self.agents[agent.index()];
-        match detail.event {
-            "offer" => {
+        match event {
+            OfferEvent::Made => {
                 let round = match round {
                     Some(round) if round.at == now => round,
                     other => other.insert(Round {
@@ -171,8 +177,8 @@ impl Scene {
                     });
                 }
             }
-            "accept" | "decline" => {
-                let is_decline = detail.event == "decline";
+            OfferEvent::Accepted | OfferEvent::Declined => {
+                let is_decline = event == OfferEvent::Declined;
                 if is_decline {
                     view.declined_at = Some(now);
                 } else {
@@ -182,13 +188,12 @@ impl Scene {
                         .for_each(|turn| turn.has_accepted |= turn.framework == framework);
                 }
                 if view.lines > 0 {
-                    let declined = detail.resources.filter(|_| is_decline).cloned();
+                    let declined = is_decline.then(|| resources.clone());
                     answers.insert(framework, Answer { at: now, declined });
                 }
             }
-            _ => {}
+            OfferEvent::Rescinded | OfferEvent::Discarded => {}
         }
-        self.touch(agent);
     }
 
     /// Brings the views of the agents that this instant touched up to date.

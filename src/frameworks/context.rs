@@ -6,10 +6,10 @@ use super::settings::OnMaintenance;
 use super::{Footprint, FrameworkSettings, Habits, JobBook};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Stream, Time};
-use crate::master::{Alarm, Call, Cluster, Executor, Offer, Unavailability, WorkId};
+use crate::master::{Call, Cluster, Executor, Offer, Unavailability, WorkId};
 use crate::record::{AgentId, FrameworkId, KindId, OfferId, RoleId, TaskId};
 use crate::resources::Resources;
-use crate::work::Activity;
+use crate::work::{Activity, BookTimer};
 
 const MOST_WARNINGS: usize = 20;
 
@@ -37,7 +37,7 @@ pub struct Profile {
 #[derive(Default)]
 pub struct Outbox {
     pub calls: Vec<Call>,
-    pub alarms: Vec<(Time, Alarm)>,
+    pub timers: Vec<(Time, Timer)>,
     pub ended_jobs: Vec<(FrameworkId, KindId, JobId)>,
     pub activity: Activity,
     /// Why a model stopped the run.
@@ -46,25 +46,15 @@ pub struct Outbox {
     pub warnings: Vec<(String, String)>,
 }
 
-/// The kinds of a scheduler's alarms.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a framework is to be woken for.
+#[derive(Clone, Copy)]
 pub enum Timer {
-    Model,
-    Retry,
-    Cancel,
-    OffersRipe,
+    /// With the model's own token.
+    Model(u64),
+    Book(BookTimer),
+    /// The offers up to the one of this number have been held for long enough.
+    OffersRipe(u64),
     Decided,
-}
-
-impl Timer {
-    pub const ALL: [Self; 5] =
-        [Self::Model, Self::Retry, Self::Cancel, Self::OffersRipe, Self::Decided];
-}
-
-impl Outbox {
-    pub(super) fn set_timer(&mut self, at: Time, owner: FrameworkId, timer: Timer, token: u64) {
-        self.alarms.push((at, Alarm { kind: timer as u8, owner: owner.0, token }));
-    }
 }
 
 impl Context<'_> {
@@ -242,11 +232,11 @@ impl Context<'_> {
     /// Has [`Framework::timer`](super::Framework::timer) called with this token after this long.
     pub fn set_timer(&mut self, after: Duration, token: u64) {
         self.outbox.activity.note_timer(self.cluster.now(), after);
-        self.set_own_timer(after, Timer::Model, token);
+        self.set_own_timer(after, Timer::Model(token));
     }
 
-    pub(super) fn set_own_timer(&mut self, after: Duration, timer: Timer, token: u64) {
-        self.outbox.set_timer(self.cluster.now() + after, self.profile.id, timer, token);
+    pub(super) fn set_own_timer(&mut self, after: Duration, timer: Timer) {
+        self.outbox.timers.push((self.now() + after, timer));
     }
 
     /// Says that work will move on within this time, so that a run without a `duration` is not

@@ -44,7 +44,7 @@ impl Decider {
         match offers.last().filter(|_| !hold.is_zero()) {
             Some(last) => {
                 self.ripening.extend(offers.iter().map(|offer| (offer.id(), offer.clone())));
-                context.set_own_timer(hold, Timer::OffersRipe, last.id().number());
+                context.set_own_timer(hold, Timer::OffersRipe(last.id().number()));
             }
             None => self.consider(model, context, offers),
         }
@@ -108,7 +108,7 @@ impl Decider {
                 + settings.task_decision_time.times(job.pending_count().into());
             self.decisions += 1;
             self.deciding = Some((id, context.now()));
-            context.set_own_timer(time, Timer::Decided, 0);
+            context.set_own_timer(time, Timer::Decided);
             if self.attempts[&id] == 0 {
                 context.expect_progress(time);
             }

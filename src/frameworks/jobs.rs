@@ -38,11 +38,7 @@ impl Driver for BookDriver<'_> {
     }
 
     fn set_timer(&mut self, after: Duration, timer: BookTimer) {
-        let (timer, token) = match timer {
-            BookTimer::Retry => (Timer::Retry, 0),
-            BookTimer::Cancel(job) => (Timer::Cancel, job.number()),
-        };
-        self.outbox.set_timer(self.cluster.now() + after, self.framework, timer, token);
+        self.outbox.timers.push((self.cluster.now() + after, Timer::Book(timer)));
     }
 
     fn kill(&mut self, launch: TaskId) {

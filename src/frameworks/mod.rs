@@ -12,7 +12,7 @@ mod plan;
 mod scheduler;
 mod settings;
 
-pub use context::{Context, Outbox};
+pub use context::{Context, Outbox, Timer};
 pub use footprint::{Footprint, Site, with_executor};
 pub use framework::{Counter, Framework};
 pub use model::{Findings, Model, NoSettings, Prepared};

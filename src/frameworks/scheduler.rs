@@ -1,4 +1,4 @@
-//! One framework at run time: its model and its book, driven by messages, jobs and alarms.
+//! One framework at run time: its model and its book, driven by messages, jobs and timers.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use super::settings::OnMaintenance;
 use super::{Context, Footprint, Framework, FrameworkSettings, Habits, JobBook, Outbox};
 use crate::allocator::Demand;
 use crate::engine::Stream;
-use crate::master::{Alarm, Call, Cluster, Message, Task};
-use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Record};
+use crate::master::{Call, Cluster, Message, Task};
+use crate::record::{AgentId, FrameworkId, JobOutcome, KindId, Record};
 use crate::resources::Resources;
-use crate::work::{BookSettings, BookTimer, News, Submission};
+use crate::work::{BookSettings, News, Submission};
 
 pub struct Scheduler {
     model: Box<dyn Framework>,
@@ -39,9 +39,6 @@ fn has_revived(context: &Context<'_>) -> bool {
 }
 
 impl Scheduler {
-    /// Alarms of this kind and above are not a scheduler's.
-    pub const ALARM_KINDS: u8 = Timer::ALL.len() as u8;
-
     pub fn new(
         id: FrameworkId,
         name: &str,
@@ -187,9 +184,9 @@ impl Scheduler {
         });
     }
 
-    pub fn receive(&mut self, cluster: &Cluster, outbox: &mut Outbox, message: &Message) {
+    pub fn receive(&mut self, cluster: &Cluster, outbox: &mut Outbox, message: &Message<'_>) {
         self.act(cluster, outbox, |Parts { model, decider, context }| match message {
-            Message::Offers(batch) => decider.receive(*model, context, cluster.batch(batch)),
+            Message::Offers(offers) => decider.receive(*model, context, offers),
             Message::Status(status) => {
                 if let Some(stop) =
                     context.with_book(|book, driver| book.take_status(driver, status))
@@ -212,19 +209,12 @@ impl Scheduler {
         });
     }
 
-    pub fn ring(&mut self, cluster: &Cluster, outbox: &mut Outbox, alarm: Alarm) {
-        self.act(cluster, outbox, |Parts { model, decider, context, .. }| {
-            match Timer::ALL[usize::from(alarm.kind)] {
-                Timer::Model => model.timer(context, alarm.token),
-                Timer::Retry => {
-                    context.with_book(|book, driver| book.fire(driver, BookTimer::Retry))
-                }
-                Timer::Cancel => context.with_book(|book, driver| {
-                    book.fire(driver, BookTimer::Cancel(JobId(alarm.token)))
-                }),
-                Timer::OffersRipe => decider.ripen(*model, context, alarm.token),
-                Timer::Decided => decider.finish_decision(*model, context),
-            }
+    pub fn fire(&mut self, cluster: &Cluster, outbox: &mut Outbox, timer: Timer) {
+        self.act(cluster, outbox, |Parts { model, decider, context, .. }| match timer {
+            Timer::Model(token) => model.timer(context, token),
+            Timer::Book(timer) => context.with_book(|book, driver| book.fire(driver, timer)),
+            Timer::OffersRipe(last) => decider.ripen(*model, context, last),
+            Timer::Decided => decider.finish_decision(*model, context),
         });
     }
 

@@ -1,9 +1,11 @@
 //! The accept call: a chain of operations on one agent's offers.
 
-use super::status::Ending;
-use super::{Cluster, Executor, Message, Operation, Reason, Task, TaskState};
+use super::launch::AcceptedTask;
+use super::messages::Step;
+use super::{Master, Message, Operation};
 use crate::engine::Duration;
-use crate::record::{AgentId, Detail, FrameworkId, OfferId, RoleId};
+use crate::machines::{Command, Executor, Task, Update};
+use crate::record::{AgentId, Detail, FrameworkId, OfferEvent, OfferId, Reason, RoleId, TaskState};
 use crate::resources::{Conversion, Resources};
 
 /// Who launches, in which role, and where.
@@ -17,17 +19,23 @@ pub struct Place {
 /// An accept under way.
 pub struct Acceptance {
     pub place: Place,
-    pub remaining: Resources,
+    remaining: Resources,
     /// Grown and shrunk volumes, which later operations of the call cannot use.
     resized: Resources,
     /// Shared volumes of which a launch may have as many copies as it likes.
     shareable: Resources,
     conversions: Vec<Conversion>,
-    /// The valid tasks, each with whether it is part of a group.
-    pub launches: Vec<(Task, bool)>,
+    launches: Vec<AcceptedTask>,
 }
 
-impl Cluster {
+impl Acceptance {
+    /// The valid tasks so far.
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.launches.iter().map(|accepted| &accepted.task)
+    }
+}
+
+impl Master {
     pub(super) fn accept(
         &mut self,
         framework: FrameworkId,
@@ -40,7 +48,7 @@ impl Cluster {
             Err(message) => return self.refuse_accept(framework, ids, &operations, message),
         };
         let mut offered = Resources::default();
-        let event = if operations.is_empty() { "decline" } else { "accept" };
+        let event = if operations.is_empty() { OfferEvent::Declined } else { OfferEvent::Accepted };
         for offer in ids.iter().filter_map(|&id| self.close_offer(id, event)) {
             offered += &offer.resources;
         }
@@ -68,7 +76,7 @@ impl Cluster {
         self.conclude_accept(call, &offered, refuse);
     }
 
-    /// One stale or foreign offer spoils the whole call.
+    /// One stale or foreign offer spoils the whole call, and ends every offer that it names.
     fn refuse_accept(
         &mut self,
         framework: FrameworkId,
@@ -76,21 +84,17 @@ impl Cluster {
         operations: &[Operation],
         message: &str,
     ) {
-        for &id in ids {
-            if self.offers.get(id).is_some_and(|offer| offer.framework == framework) {
-                self.discard(id);
-            }
-        }
-        let ending = Ending(TaskState::Dropped, Some(Reason::InvalidOffers));
+        ids.iter().for_each(|&id| self.discard(id));
+        let update = Update(TaskState::Dropped, Some(Reason::InvalidOffers));
         for operation in operations {
             if operation.tasks().is_empty() {
                 self.send(
                     framework,
-                    Message::OperationFailed(format!("{}: {message}", operation.name())),
+                    Message::OperationFailed(format!("{}: {message}", operation.kind().name())),
                 );
             }
             for task in operation.tasks() {
-                self.refuse_task(framework, None, task, ending, message);
+                self.refuse_task(framework, None, task, update, message);
             }
         }
     }
@@ -98,7 +102,7 @@ impl Cluster {
     fn accept_task(&mut self, call: &mut Acceptance, task: Task) {
         let mut copies = Resources::default();
         if !call.shareable.is_empty() {
-            let wanted = task.resources.shared();
+            let wanted = task.resources().shared();
             if call.shareable.contains(&wanted) {
                 copies = &wanted - &call.remaining;
             }
@@ -111,15 +115,15 @@ impl Cluster {
                         .push(Conversion { consumed: Resources::default(), converted: copies });
                 }
                 call.remaining = &available - &needed;
-                call.launches.push((task, false));
+                self.add_launch(call, task, false);
             }
             Err(message) => {
-                let ending = Ending(TaskState::Error, Some(Reason::TaskInvalid));
+                let update = Update(TaskState::Error, Some(Reason::TaskInvalid));
                 self.refuse_task(
                     call.place.framework,
                     Some(call.place.agent),
                     &task,
-                    ending,
+                    update,
                     &message,
                 );
             }
@@ -127,23 +131,22 @@ impl Cluster {
     }
 
     fn accept_group(&mut self, call: &mut Acceptance, executor: Executor, tasks: Vec<Task>) {
-        let executor =
-            Executor { idle_timeout: executor.idle_timeout.or(Some(Duration::ZERO)), ..executor };
+        let executor = executor.for_group();
         let checked = super::validation::check_group_executor(&executor, &tasks);
         let tasks: Vec<_> = tasks.into_iter().map(|task| task.executor(executor.clone())).collect();
         match checked.and_then(|()| self.check_launch(call, &tasks, &call.remaining)) {
             Ok(needed) => {
                 call.remaining -= &needed;
-                call.launches.extend(tasks.into_iter().map(|task| (task, true)));
+                tasks.into_iter().for_each(|task| self.add_launch(call, task, true));
             }
             Err(message) => {
-                let ending = Ending(TaskState::Error, Some(Reason::TaskGroupInvalid));
+                let update = Update(TaskState::Error, Some(Reason::TaskGroupInvalid));
                 for task in &tasks {
                     self.refuse_task(
                         call.place.framework,
                         Some(call.place.agent),
                         task,
-                        ending,
+                        update,
                         &message,
                     );
                 }
@@ -151,27 +154,24 @@ impl Cluster {
         }
     }
 
+    fn add_launch(&self, call: &mut Acceptance, task: Task, is_in_group: bool) {
+        let starts_executor =
+            task.executor_of().is_some_and(|executor| self.executor_like(call, executor).is_none());
+        call.launches.push(AcceptedTask { place: call.place, task, is_in_group, starts_executor });
+    }
+
     fn accept_conversion(&mut self, call: &mut Acceptance, operation: &Operation) {
         let Place { framework, role, agent } = call.place;
         let outcome = self.convert(call, operation);
-        self.sink.detail(self.now, || Detail {
-            event: operation.name(),
-            framework: Some(framework),
-            role: Some(role),
-            agent: Some(agent),
-            resources: call
-                .conversions
-                .last()
-                .filter(|_| outcome.is_ok())
-                .map(|done| &done.converted),
-            state: if outcome.is_ok() { "OPERATION_FINISHED" } else { "OPERATION_ERROR" },
-            message: outcome.as_ref().err().map_or("", String::as_str),
-            ..Detail::default()
+        self.sink.detail(self.now, || {
+            let made = |()| &call.conversions[call.conversions.len() - 1].converted;
+            let result = outcome.as_ref().copied().map(made).map_err(String::as_str);
+            Detail::Conversion { kind: operation.kind(), framework, role, agent, result }
         });
         if let Err(message) = outcome {
             self.send(
                 framework,
-                Message::OperationFailed(format!("{}: {message}", operation.name())),
+                Message::OperationFailed(format!("{}: {message}", operation.kind().name())),
             );
         }
     }
@@ -203,6 +203,7 @@ impl Cluster {
             call.shareable =
                 &(&call.shareable - &conversion.consumed.shared()) + &conversion.converted.shared();
         }
+        self.command(agent, Command::Apply(operation.kind(), Box::new(conversion.clone())));
         call.conversions.push(conversion);
         Ok(())
     }
@@ -212,24 +213,23 @@ impl Cluster {
         let Place { framework, role, agent } = call.place;
         let mut left = call.remaining;
         if !call.conversions.is_empty() {
-            self.allocator.update_allocation(framework, role, agent, offered, &call.conversions);
+            (self.allocator.update_allocation(framework, role, agent, offered, &call.conversions))
+                .expect("the allocator converts what the master has converted");
             self.announce_total(agent);
             left += &call.resized;
             let converted = &left - offered;
             left -= &converted;
-            self.allocator.recover_offered(framework, role, agent, &converted, None);
+            self.return_offered(call.place, &converted, None);
         }
         let until = self.filter_end(framework, refuse);
-        self.allocator.recover_offered(framework, role, agent, &left, until);
+        self.return_offered(call.place, &left, until);
         if self.lends_slack() {
             // Tenants first, so that an owner's launch in the same call sees them.
-            call.launches.sort_by_key(|(task, _)| task.resources.slack().is_empty());
+            call.launches.sort_by_key(|accepted| accepted.task.resources().slack().is_empty());
             if call.launches.is_empty() {
                 self.rescind_overlent(agent);
             }
         }
-        for (task, grouped) in call.launches {
-            self.launch(call.place, task, grouped);
-        }
+        self.steps.extend(call.launches.into_iter().map(Step::Launch));
     }
 }

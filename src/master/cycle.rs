@@ -1,7 +1,7 @@
 //! When allocation cycles run, and how their grants reach the master.
 
-use super::messages::Event;
-use super::{Cluster, Latency};
+use super::accept::Place;
+use super::{AllocatorLatency, Master, Timer};
 use crate::allocator::Grant;
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId};
@@ -17,33 +17,43 @@ pub struct CycleClock {
     all_requested: bool,
     requested: Vec<AgentId>,
     runs_this_instant: u64,
-    /// Frameworks whose offer counts changed in this instant.
-    pub counted: Vec<FrameworkId>,
+    /// How many cycles' grants have yet to reach the master.
+    in_flight: u32,
 }
 
-/// Grants on their way to the master, each with the lives of its agent and its framework.
+/// Grants on their way to the master, each with how often its agent and its framework had been
+/// removed.
 pub struct GrantsInFlight {
     offers: Vec<(Grant, (u32, u32))>,
     inverse_offers: Vec<(FrameworkId, AgentId)>,
 }
 
 impl CycleClock {
-    pub fn new(interval: Duration, latency: &Latency, skip_idle_cycles: bool) -> Self {
+    pub fn new(interval: Duration, latency: &AllocatorLatency, skip_idle_cycles: bool) -> Self {
         Self {
             interval,
             tick: Time::ZERO + interval,
             // An idle cycle that takes time still moves the timer and delays requests.
-            skips: skip_idle_cycles && latency.cycle.is_zero() && latency.cycle_per_agent.is_zero(),
+            skips: skip_idle_cycles && latency.are_cycles_instant(),
             busy_until: Time::ZERO,
             all_requested: false,
             requested: Vec::new(),
             runs_this_instant: 0,
-            counted: Vec::new(),
+            in_flight: 0,
         }
     }
 
     pub fn start_instant(&mut self) {
         self.runs_this_instant = 0;
+    }
+
+    pub fn has_grants_in_flight(&self) -> bool {
+        self.in_flight > 0
+    }
+
+    /// Leaves out the idle periodic cycles before this time.
+    pub fn skip_ticks_before(&mut self, earliest: Time) {
+        self.tick = self.first_tick_from(earliest);
     }
 
     pub fn request_all(&mut self) {
@@ -54,7 +64,7 @@ impl CycleClock {
         self.requested.push(agent);
     }
 
-    /// A filter lasts at least one interval, and then outlives the cycle at its very end: in Mesos
+    /// A filter lasts at least one interval, and then outremovals the cycle at its very end: in Mesos
     /// that cycle's timer was set first.
     #[inline]
     pub fn filter_length(&self, refuse: Duration) -> Duration {
@@ -76,13 +86,15 @@ impl CycleClock {
     }
 }
 
-impl Cluster {
+impl Master {
     /// How many cycles have run since the clock last moved.
     pub fn cycles_this_instant(&self) -> u64 {
         self.cycles.runs_this_instant
     }
 
-    pub(super) fn next_cycle_time(&mut self) -> Time {
+    /// When [`Input::Cycle`](super::Input::Cycle) is next due, unless another input comes first.
+    #[inline]
+    pub fn next_cycle_time(&self) -> Time {
         let cycles = &self.cycles;
         let due = if cycles.all_requested || !cycles.requested.is_empty() {
             self.now
@@ -103,7 +115,7 @@ impl Cluster {
         cycles.requested.dedup();
         let agents = (!periodic && !cycles.all_requested).then_some(&cycles.requested[..]);
         let mut inverse_offers = Vec::new();
-        self.allocator.decide(self.now, agents, &mut inverse_offers);
+        self.allocator.decide(self.timers_pending_from, agents, &mut inverse_offers);
 
         let covered = agents.map_or(self.agents.len(), <[AgentId]>::len);
         let cost = self.latency.cycle + self.latency.cycle_per_agent.times(covered as u64);
@@ -114,45 +126,61 @@ impl Cluster {
         cycles.all_requested = false;
         cycles.requested.clear();
 
-        let delay = cost + self.latency.allocator;
+        let delay = cost + self.latency.message;
         if delay.is_zero() {
-            self.offers.renew(self.allocator.granted());
+            if self.sorts_offers {
+                self.renew_offers(self.allocator.granted().collect());
+            } else {
+                self.offers.renew(self.allocator.granted());
+            }
             self.announce_offers();
             self.make_inverse_offers(&inverse_offers);
         } else if self.allocator.granted().len() > 0 || !inverse_offers.is_empty() {
             let stamp = |grant: Grant| {
-                let lives = self.lives(&grant);
-                (grant, lives)
+                let removals = self.removals(&grant);
+                (grant, removals)
             };
             let offers = self.allocator.granted().map(stamp).collect();
-            self.schedule(
-                delay,
-                Event::Grants(Box::new(GrantsInFlight { offers, inverse_offers })),
-            );
+            let grants = Box::new(GrantsInFlight { offers, inverse_offers });
+            self.cycles.in_flight += 1;
+            self.set_timer(self.now + delay, Timer::GrantsArrive(grants));
         }
     }
 
-    fn lives(&self, grant: &Grant) -> (u32, u32) {
-        (self.agents[grant.agent.index()].life, self.frameworks[grant.framework.index()].life)
+    fn renew_offers(&mut self, mut grants: Vec<Grant>) {
+        if self.sorts_offers {
+            grants.sort_by_key(|grant| {
+                (grant.framework, self.allocator.role_name(grant.role), grant.agent)
+            });
+        }
+        self.offers.renew(grants.into_iter());
+    }
+
+    fn removals(&self, grant: &Grant) -> (u32, u32) {
+        (
+            self.agents[grant.agent.index()].removals,
+            self.frameworks[grant.framework.index()].removals,
+        )
     }
 
     pub(super) fn receive_grants(&mut self, grants: GrantsInFlight) {
+        self.cycles.in_flight -= 1;
         let mut usable = Vec::with_capacity(grants.offers.len());
-        for (grant, lives) in grants.offers {
+        for (grant, removals) in grants.offers {
             // The allocator released these itself when the agent or the framework was removed.
-            if lives != self.lives(&grant) {
+            if removals != self.removals(&grant) {
                 continue;
             }
             let Grant { framework, role, agent, ref resources } = grant;
-            let wanted = self.frameworks[framework.index()].connected
+            let wanted = self.frameworks[framework.index()].is_connected()
                 && self.agents[agent.index()].is_active();
             if wanted && !self.is_overlent(agent, resources) {
                 usable.push(grant);
             } else {
-                self.allocator.recover_offered(framework, role, agent, resources, None);
+                self.return_offered(Place { framework, role, agent }, resources, None);
             }
         }
-        self.offers.renew(usable.into_iter());
+        self.renew_offers(usable);
         self.announce_offers();
         self.make_inverse_offers(&grants.inverse_offers);
     }

@@ -1,16 +1,13 @@
-//! Taking allocation slack back: rescinding its offers and evicting its tenants.
+//! Taking allocation slack back: rescinding its offers and choosing the tenants to evict.
 
 use std::cmp::Ordering;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Cluster;
-use super::agent::Container;
-use super::lifecycle::Phase;
-use super::messages::Event;
-use super::status::PREEMPTED;
-use crate::engine::{Duration, Time};
+use super::Master;
+use crate::engine::Time;
+use crate::machines::{Command, Container, occupied};
 use crate::record::{AgentId, Record, TaskId};
 use crate::resources::{Quantities, Resources, Scalar};
 
@@ -27,21 +24,13 @@ pub enum VictimOrder {
     BestFit,
 }
 
-/// What a container holds.
-pub struct Occupant {
-    pub container: Container,
+/// A container with all that it holds.
+struct Occupant {
+    container: Container,
     /// Orders containers by their launch.
     age: (Time, TaskId),
-    pub resources: Resources,
-    /// The part that is on the machine, and not waiting for room.
-    admitted: Quantities,
-}
-
-/// What takes up room on a machine: all but oversubscribed resources and shared volumes.
-fn physical(resources: &Resources) -> Quantities {
-    let mut amount = resources.firm().filter(|entry| !entry.shared).quantities();
-    amount += &resources.slack().quantities();
-    amount
+    resources: Resources,
+    is_leaving: bool,
 }
 
 fn less(mut amount: Quantities, other: &Quantities) -> Quantities {
@@ -49,7 +38,7 @@ fn less(mut amount: Quantities, other: &Quantities) -> Quantities {
     amount
 }
 
-impl Cluster {
+impl Master {
     pub(super) fn touch_slack(&mut self, agent: AgentId) {
         if self.lends_slack() {
             self.slack_touched.push(agent);
@@ -92,72 +81,52 @@ impl Cluster {
         count
     }
 
-    pub(super) fn occupants(&self, agent: AgentId) -> Vec<Occupant> {
-        let state = &self.agents[agent.index()];
-        let mut occupants: Vec<_> = (state.executors.iter())
-            .map(|hosted| Occupant {
-                container: Container::Executor(hosted.serial),
-                age: (hosted.first_task_at, hosted.first_task),
-                resources: hosted.executor.resources.clone(),
-                admitted: if hosted.admitted {
-                    physical(&hosted.executor.resources)
-                } else {
-                    Quantities::default()
-                },
+    fn occupants(&self, agent: AgentId) -> Vec<Occupant> {
+        let executors = &self.agents[agent.index()].executors;
+        let mut occupants: Vec<_> = (executors.iter())
+            .map(|known| Occupant {
+                container: Container::Executor(known.key),
+                age: known.first_launch,
+                resources: known.executor.resources().clone(),
+                is_leaving: known.is_leaving,
             })
             .collect();
-        for launch in state.tasks.iter().map(|task| &self.tasks[task]) {
-            let (container, resources) = (launch.container(), &launch.task.resources);
-            let admitted = if launch.phase == Phase::Waiting {
-                Quantities::default()
-            } else {
-                physical(resources)
-            };
-            match occupants[..state.executors.len()]
-                .iter_mut()
-                .find(|other| other.container == container)
-            {
-                Some(executor) => {
-                    executor.resources += resources;
-                    executor.admitted += &admitted;
-                }
-                None => {
-                    let age = (launch.accepted_at, launch.task.id);
-                    occupants.push(Occupant {
-                        container,
-                        age,
-                        resources: resources.clone(),
-                        admitted,
-                    });
-                }
+        for (id, known) in self.tasks.on(agent).filter(|(_, known)| known.is_live()) {
+            match known.executor.and_then(|key| self.executor_index(agent, key)) {
+                Some(index) => occupants[index].resources += &known.resources,
+                None => occupants.push(Occupant {
+                    container: Container::Task(id),
+                    age: (known.accepted_at, id),
+                    resources: known.resources.clone(),
+                    is_leaving: known.is_evicted,
+                }),
             }
         }
         occupants
     }
 
-    /// Evicts tenants until the new launch fits and the loan of what it takes is repaid.
+    /// Evicts tenants until the new task fits, and the loan of the reservation that it takes is
+    /// repaid. `idle_before` is what was reserved and unused before its launch.
     pub(super) fn make_room(&mut self, agent: AgentId, task: TaskId, idle_before: Quantities) {
         self.rescind_overlent(agent);
         let books = self.allocator.slack(agent);
         if books.lent.is_empty() {
             return;
         }
-        let state = &self.agents[agent.index()];
-        let is_leaving = |container| state.victims.iter().any(|&(victim, _)| victim == container);
+        let own = Container::of(task, self.tasks[task].executor);
         let (mut held, mut lent) = (Quantities::default(), Quantities::default());
         let mut candidates = Vec::new();
         for occupant in self.occupants(agent) {
             let slack = occupant.resources.slack().quantities();
-            held += &physical(&occupant.resources);
-            if is_leaving(occupant.container) {
+            held += &occupied(&occupant.resources);
+            if occupant.is_leaving {
                 held -= &slack;
             } else if !slack.is_empty() {
                 lent += &slack;
-                candidates.push((occupant, slack));
+                candidates.extend((occupant.container != own).then_some((occupant, slack)));
             }
         }
-        candidates.retain(|(occupant, _)| occupant.container != self.tasks[&task].container());
-        let capacity = state.total.firm().quantities();
+        let capacity = self.agents[agent.index()].total.firm().quantities();
         let taken = less(idle_before, &books.idle);
         let mut need = less(held, &capacity);
         for (name, overhang) in less(lent, &books.idle).iter() {
@@ -166,76 +135,23 @@ impl Cluster {
         while let Some(index) = pick(self.settings.victims, &candidates, &need, &capacity) {
             let (victim, slack) = candidates.swap_remove(index);
             need -= &slack;
-            self.evict(agent, &victim, task);
+            self.evict(agent, victim.container, task);
         }
     }
 
-    fn evict(&mut self, agent: AgentId, victim: &Occupant, beneficiary: TaskId) {
-        let party = self.tasks[&beneficiary].party();
-        let tasks = self.tasks_in(agent, victim.container);
-        let ids: Vec<_> = tasks
-            .into_iter()
-            .filter_map(|task| self.record_preemption(task, "slack", Some(party)))
-            .collect();
-        if let Some(launch) = self.tasks.get_mut(&beneficiary) {
-            launch.evictions.extend(ids.into_iter().map(|(id, _)| id));
-        }
-        if let Container::Executor(serial) = victim.container
-            && let Some(hosted) = self.hosted(agent, serial)
-        {
-            hosted.doomed = true;
-        }
-        self.agents[agent.index()].victims.push((victim.container, beneficiary));
-        let grace =
-            if victim.admitted.is_empty() { Duration::ZERO } else { self.settings.eviction_grace };
-        self.schedule_progress(grace, Event::VictimExits(agent, victim.container));
-    }
-
-    /// Starts waiting launches in the order accepted, each once its victims are gone and it fits.
-    pub(super) fn admit_waiting(&mut self, agent: AgentId) {
-        while let Some(&task) = self.agents[agent.index()].waiting.front() {
-            let launch = &self.tasks[&task];
-            let state = &self.agents[agent.index()];
-            let is_victim = state.victims.iter().any(|&(victim, _)| victim == launch.container());
-            if !is_victim && !self.has_room(agent, task) {
-                return;
-            }
-            let (framework, delay) = (launch.place.framework, self.now - launch.accepted_at);
-            if !delay.is_zero() && launch.task.resources.slack().is_empty() {
-                self.sink.emit(self.now, Record::OwnerDelayed { framework, delay });
-            }
-            self.agents[agent.index()].waiting.pop_front();
-            if !is_victim {
-                self.admit(task);
+    fn evict(&mut self, agent: AgentId, victim: Container, beneficiary: TaskId) {
+        for id in self.tasks_on(agent) {
+            let known = self.tasks.get_mut(id);
+            if let Some(known) = known.filter(|known| Container::of(id, known.executor) == victim) {
+                known.is_evicted = true;
+                self.record_eviction(id, beneficiary);
             }
         }
-    }
-
-    fn has_room(&self, agent: AgentId, task: TaskId) -> bool {
-        let state = &self.agents[agent.index()];
-        if state.victims.iter().any(|&(_, beneficiary)| beneficiary == task) {
-            return false;
+        for known in &mut self.agents[agent.index()].executors {
+            known.is_leaving |= Container::Executor(known.key) == victim;
         }
-        let launch = &self.tasks[&task];
-        let mut wanted = physical(&launch.task.resources);
-        if let Some(hosted) = state
-            .executors
-            .iter()
-            .find(|hosted| Some(hosted.serial) == launch.executor && !hosted.admitted)
-        {
-            wanted += &physical(&hosted.executor.resources);
-        }
-        self.occupants(agent).iter().for_each(|occupant| wanted += &occupant.admitted);
-        state.victims.is_empty() || state.total.firm().quantities().contains(&wanted)
-    }
-
-    /// Slack goes with its agent, so its tenants cannot return with it.
-    pub(super) fn end_tenants(&mut self, agent: AgentId) {
-        for occupant in self.occupants(agent) {
-            if !occupant.resources.slack().is_empty() {
-                self.destroy_container(agent, occupant.container, PREEMPTED);
-            }
-        }
+        let grace = self.settings.eviction_grace;
+        self.command(agent, Command::Evict { victim, beneficiary, grace });
     }
 }
 

@@ -1,19 +1,14 @@
 //! Maintenance schedules, inverse offers, deactivation and draining.
 
+use super::agent::{DrainState, InverseOffer, Membership};
 use super::cycle::LONGEST_FILTER;
-use super::messages::Event;
-use super::operator::Handled;
-use super::status::Ending;
-use super::{Cluster, Message, Reason, TaskState, Unavailability};
+use super::operator::{Handled, Refusal};
+use super::{Master, Message, Timer, Unavailability};
 use crate::engine::Duration;
+use crate::machines::{Command, Drain};
 use crate::record::{AgentId, Detail, FrameworkId};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Drain {
-    mark_gone: bool,
-}
-
-impl Cluster {
+impl Master {
     /// Replaces the schedule. As in Mesos, that rescinds every offer in the cluster.
     pub(super) fn schedule_maintenance(
         &mut self,
@@ -21,13 +16,9 @@ impl Cluster {
     ) -> Handled {
         let mut schedule = vec![None; self.agents.len()];
         windows.iter().for_each(|&(agent, window)| schedule[agent.index()] = Some(window));
-        if self
-            .agents
-            .iter()
-            .zip(&schedule)
-            .any(|(agent, window)| agent.machine_down && window.is_none())
-        {
-            return Err("a machine that is down must stay on the schedule".into());
+        let mut planned = self.agents.iter().zip(&schedule);
+        if planned.any(|(agent, window)| agent.is_machine_down && window.is_none()) {
+            return Err(Refusal::bad_request("a machine that is down must stay on the schedule"));
         }
         let mut rescinded = 0;
         for (agent, window) in self.agent_ids().zip(schedule) {
@@ -43,81 +34,90 @@ impl Cluster {
 
     pub(super) fn take_machine_down(&mut self, agent: AgentId) -> Handled {
         let state = &mut self.agents[agent.index()];
-        if state.unavailability.is_none() || state.machine_down {
-            return Err(
-                "only a machine that is scheduled for maintenance and up can go down".into()
-            );
+        if state.unavailability.is_none() || state.is_machine_down {
+            let message = "only a machine that is scheduled for maintenance and up can go down";
+            return Err(Refusal::bad_request(message));
         }
-        state.machine_down = true;
+        state.is_machine_down = true;
+        if !state.is_registered() {
+            return Ok(0);
+        }
         let rescinded = self.withdraw_from(agent);
-        self.leave(agent);
+        self.unregister(agent);
+        self.command(agent, Command::ShutDown);
         Ok(rescinded)
     }
 
     pub(super) fn bring_machine_up(&mut self, agent: AgentId) -> Handled {
         let state = &mut self.agents[agent.index()];
-        if !std::mem::take(&mut state.machine_down) {
-            return Err("the machine is not down".into());
+        if !std::mem::take(&mut state.is_machine_down) {
+            return Err(Refusal::bad_request("the machine is not down"));
         }
         state.unavailability = None;
-        self.join(agent);
+        self.command(agent, Command::MachineUp);
         Ok(0)
     }
 
     /// Rescinds an agent's offers and inverse offers, and counts the offers.
     pub(super) fn withdraw_from(&mut self, agent: AgentId) -> u32 {
-        for (framework, _) in std::mem::take(&mut self.agents[agent.index()].inverse_offers) {
-            self.allocator.answer_inverse_offer(framework, agent, None);
-        }
+        self.rescind_inverse_offers(agent, |_| true);
         self.rescind_on(agent, |_| true)
     }
 
+    /// Stops offers of an agent until it is reactivated, even over an absence.
     pub fn deactivate(&mut self, agent: AgentId) -> u32 {
-        self.agents[agent.index()].deactivated = true;
+        self.agents[agent.index()].is_deactivated = true;
         self.allocator.set_agent_active(agent, false);
         self.withdraw_from(agent)
     }
 
     pub(super) fn reactivate(&mut self, agent: AgentId) -> Handled {
         let state = &mut self.agents[agent.index()];
-        if state.drain.is_some() {
-            return Err("the agent is still draining".into());
-        } else if !std::mem::take(&mut state.deactivated) {
-            return Err("the agent is not deactivated".into());
+        if state.drain.is_some_and(|drain| !drain.is_drained) {
+            return Err(Refusal::bad_request("the agent is still draining"));
+        } else if !std::mem::take(&mut state.is_deactivated) {
+            return Err(Refusal::bad_request("the agent is not deactivated"));
+        }
+        state.drain = None;
+        if state.membership == Membership::Unreachable {
+            return Err(Refusal::conflict(
+                "the agent is unreachable, and is active from its return",
+            ));
         }
         self.allocator.set_agent_active(agent, state.is_active());
         Ok(0)
     }
 
-    pub(super) fn drain(
-        &mut self,
-        agent: AgentId,
-        longest_grace: Option<Duration>,
-        mark_gone: bool,
-    ) -> u32 {
-        let rescinded = self.deactivate(agent);
-        for task in self.agents[agent.index()].tasks_by_age() {
-            let is_aware = self
-                .tasks
-                .get(&task)
-                .is_some_and(|launch| self.is_partition_aware(launch.place.framework));
-            let state =
-                if mark_gone && is_aware { TaskState::GoneByOperator } else { TaskState::Killed };
-            self.kill(task, Ending(state, Some(Reason::AgentDraining)), longest_grace);
+    pub(super) fn drain(&mut self, agent: AgentId, drain: Drain) -> Handled {
+        let state = &mut self.agents[agent.index()];
+        if state.is_registered() && state.unavailability.is_some() {
+            return Err(Refusal::bad_request(
+                "an agent on the maintenance schedule cannot be drained",
+            ));
         }
-        self.agents[agent.index()].drain = Some(Drain { mark_gone });
-        self.finish_drain(agent);
-        rescinded
+        state.drain = Some(DrainState { drain, is_drained: false });
+        let rescinded = self.deactivate(agent);
+        self.send_drain(agent);
+        Ok(rescinded)
     }
 
+    /// Tells a registered agent of its drain, if it has one.
+    pub(super) fn send_drain(&mut self, agent: AgentId) {
+        let state = &self.agents[agent.index()];
+        if let Some(DrainState { drain, .. }) = state.drain.filter(|_| state.is_registered()) {
+            self.command(agent, Command::Drain(drain));
+            self.finish_drain(agent);
+        }
+    }
+
+    /// Ends a drain once the master knows no task on the agent, not even an unacknowledged one.
     pub(super) fn finish_drain(&mut self, agent: AgentId) {
-        let state = &mut self.agents[agent.index()];
-        let is_empty = state.tasks.is_empty();
-        if let Some(drain) = state.drain.take_if(|_| is_empty) {
-            self.remove_executors(agent, |_| true);
-            if drain.mark_gone {
-                self.mark_gone(agent);
-            }
+        let Some(state) = &mut self.agents[agent.index()].drain else {
+            return;
+        };
+        state.is_drained |= self.tasks.on(agent).next().is_none();
+        if state.is_drained && state.drain.mark_gone {
+            self.mark_gone(agent);
         }
     }
 
@@ -125,25 +125,21 @@ impl Cluster {
         for &(framework, agent) in inverse_offers {
             let state = &mut self.agents[agent.index()];
             // As in Mesos, one that cannot be sent stays outstanding in the allocator.
-            if !state.is_active() || !self.frameworks[framework.index()].connected {
+            if !state.is_active() || !self.frameworks[framework.index()].is_connected() {
                 continue;
             }
-            state.inverse_offer_count += 1;
-            let number = state.inverse_offer_count;
-            state.inverse_offers.push((framework, number));
-            self.sink.detail(self.now, || Detail {
-                event: "inverse_offer",
-                framework: Some(framework),
-                agent: Some(agent),
-                ..Detail::default()
-            });
+            state.inverse_offers_made += 1;
+            let number = state.inverse_offers_made;
+            state.inverse_offers.push(InverseOffer { framework, number });
+            self.sink.detail(self.now, || Detail::InverseOfferMade { framework, agent });
             self.send(framework, Message::InverseOffer(agent));
             if let Some(timeout) = self.settings.offer_timeout {
-                self.schedule(timeout, Event::InverseOfferTimesOut(framework, agent, number));
+                self.set_timer(self.now + timeout, Timer::InverseOfferTimesOut(agent, number));
             }
         }
     }
 
+    /// Unlike that of an offer, this filter is not stretched to an interval.
     pub(super) fn answer_inverse_offer(
         &mut self,
         framework: FrameworkId,
@@ -151,21 +147,22 @@ impl Cluster {
         refuse: Duration,
     ) {
         let outstanding = &mut self.agents[agent.index()].inverse_offers;
-        if let Some(index) = outstanding.iter().position(|&(holder, _)| holder == framework) {
+        if let Some(index) = outstanding.iter().position(|offer| offer.framework == framework) {
             outstanding.remove(index);
             let until = (!refuse.is_zero()).then(|| self.now + refuse.min(LONGEST_FILTER));
             self.allocator.answer_inverse_offer(framework, agent, until);
         }
     }
 
-    pub(super) fn time_out_inverse_offer(
+    pub(super) fn rescind_inverse_offers(
         &mut self,
-        framework: FrameworkId,
         agent: AgentId,
-        number: u64,
+        chosen: impl Fn(&InverseOffer) -> bool,
     ) {
-        if self.agents[agent.index()].inverse_offers.contains(&(framework, number)) {
-            self.answer_inverse_offer(framework, agent, Duration::ZERO);
+        let outstanding = &mut self.agents[agent.index()].inverse_offers;
+        for InverseOffer { framework, .. } in outstanding.extract_if(.., |offer| chosen(offer)) {
+            self.allocator.answer_inverse_offer(framework, agent, None);
+            self.sink.detail(self.now, || Detail::InverseOfferRescinded { framework, agent });
         }
     }
 }

@@ -1,85 +1,91 @@
-//! Agents that join, fail, become unreachable, return and leave.
+//! Agents that register, change, fail, become unreachable, return and leave.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::agent::{Link, Registration};
-use super::lifecycle::Phase;
-use super::messages::Event;
-use super::status::{Ending, KILLED};
-use super::{Cluster, Message, Reason, TaskState};
-use crate::engine::Duration;
-use crate::record::{AgentId, FrameworkId, HoldState, Record};
+use super::agent::Membership;
+use super::liveness::Liveness;
+use super::tasks::Progress;
+use super::{Master, Message, Timer};
+use crate::machines::{Command, Container, Registration, Update, oversubscribed};
+use crate::record::{AgentId, FrameworkId, HoldState, Reason, Record, TaskState};
 use crate::resources::Resources;
 
-/// How an agent fails.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outage {
-    /// The machine stops with its tasks, and the master sees the connection break.
-    #[default]
-    Crash,
-    /// The network is cut. Tasks go on, and the master notices only when its pings time out.
-    Silent,
-    /// The agent's process stops. Tasks of frameworks that checkpoint go on.
-    Disconnect,
-}
-
-const DIED_WITH_MACHINE: Ending = Ending(TaskState::Gone, Some(Reason::Reconciliation));
-const NEVER_ARRIVED: Ending = Ending(TaskState::Dropped, Some(Reason::Reconciliation));
-
-impl Cluster {
-    /// Brings an agent up: for the first time, after an outage, or after it left.
-    pub fn join(&mut self, agent: AgentId) {
-        let state = &mut self.agents[agent.index()];
-        if state.registration == Registration::Gone || state.is_heard() {
-            return;
+impl Master {
+    pub(super) fn register(&mut self, agent: AgentId, registration: Registration) {
+        let state = &self.agents[agent.index()];
+        if state.membership == Membership::Gone || state.is_machine_down {
+            return self.command(agent, Command::ShutDown);
         }
-        state.link = Link::Up;
-        state.outage += 1;
-        if state.machine_down {
-            return;
-        }
-        let was_registered = state.is_registered();
-        self.reconcile(agent);
-        if !was_registered {
-            self.register(agent);
+        let is_new = !state.is_registered();
+        let listed: BTreeSet<_> = registration.containers.iter().map(|&(_, each)| each).collect();
+        let known: BTreeSet<_> = self.known_on(agent).into_iter().map(|(_, each)| each).collect();
+        self.shut_down_strays(agent, &registration, &known);
+        let mut missing: Vec<_> = known.difference(&listed).copied().collect();
+        let mut killed = self.tasks_on(agent);
+        killed.retain(|&id| {
+            let is_live = registration.ended.iter().all(|&(ended, _)| ended != id);
+            !is_new && self.tasks[id].is_killed && is_live && listed.contains(&Container::Task(id))
+        });
+        if is_new {
+            self.forget_missing(agent, &std::mem::take(&mut missing));
+            self.add_agent(agent, registration);
+        } else {
+            self.reconnect(agent, registration.total);
         }
         self.allocator.set_agent_active(agent, self.agents[agent.index()].is_active());
-        for task in self.agents[agent.index()].tasks_by_age() {
-            if self
-                .tasks
-                .get_mut(&task)
-                .is_some_and(|launch| std::mem::take(&mut launch.kill_is_owed))
-            {
-                self.kill(task, KILLED, None);
-            }
-        }
-        self.after_departure(agent);
-        self.note_load(agent);
+        self.command(agent, Command::Registered { is_new, missing });
+        // The first kill may have been lost.
+        killed.into_iter().for_each(|task| self.command(agent, Command::Kill(task)));
+        self.send_drain(agent);
     }
 
-    /// Tells the master what ended while it could not hear the agent.
-    fn reconcile(&mut self, agent: AgentId) {
-        for task in self.agents[agent.index()].tasks_by_age() {
-            if let Some(ending) = self.tasks[&task].unseen_end {
-                self.report(task, ending);
-                self.forget(task);
+    /// What an agent runs and the master does not know is of a framework that was removed.
+    fn shut_down_strays(
+        &mut self,
+        agent: AgentId,
+        registration: &Registration,
+        known: &BTreeSet<Container>,
+    ) {
+        let mut strays: BTreeMap<FrameworkId, Vec<Container>> = BTreeMap::new();
+        for &(framework, container) in &registration.containers {
+            if !known.contains(&container) {
+                strays.entry(framework).or_default().push(container);
             }
         }
-        self.remove_executors(agent, |hosted| hosted.doomed && hosted.tasks == 0);
+        let is_new = !self.agents[agent.index()].is_registered();
+        for (framework, containers) in strays {
+            // Of an agent that stayed registered, Mesos looks at the tasks alone.
+            if is_new || containers.iter().any(|each| matches!(each, Container::Task(_))) {
+                self.command(agent, Command::ShutDownFramework(framework, containers));
+            }
+        }
     }
 
-    fn register(&mut self, agent: AgentId) {
+    /// Frameworks were told of these as the agent became unreachable, and hear no more of them.
+    fn forget_missing(&mut self, agent: AgentId, missing: &[Container]) {
+        for &container in missing {
+            match container {
+                Container::Task(task) => self.forget_task(task),
+                Container::Executor(key) => self.drop_executors(agent, |known| known.key == key),
+            }
+        }
+    }
+
+    /// Takes in an agent that is not registered, with all that it runs.
+    fn add_agent(&mut self, agent: AgentId, registration: Registration) {
+        for &(id, Update(state, _)) in &registration.ended {
+            if let Some(known) = self.tasks.get_mut(id) {
+                known.progress = Progress::Ended;
+                self.tell_framework(id, Update(state, Some(Reason::AgentReregistered)));
+            }
+        }
         let state = &mut self.agents[agent.index()];
-        (state.registration, state.registered_at) = (Registration::Registered, self.now);
-        let tasks = state.tasks_by_age();
+        let was_unreachable = state.membership == Membership::Unreachable;
+        (state.membership, state.total) = (Membership::Registered, registration.total);
+        state.liveness = Liveness::registered_at(self.now);
         let mut used: Vec<(_, _, Resources)> = Vec::new();
         for (place, resources) in self.allocations_on(agent) {
-            match used
-                .iter_mut()
-                .find(|(framework, role, _)| (*framework, *role) == (place.framework, place.role))
-            {
+            match used.iter_mut().find(|sum| (sum.0, sum.1) == (place.framework, place.role)) {
                 Some((_, _, sum)) => *sum += resources,
                 None => used.push((place.framework, place.role, resources.clone())),
             }
@@ -89,34 +95,53 @@ impl Cluster {
         if state.unavailability.is_some() {
             self.allocator.set_unavailable(agent, true);
         }
-        let serials: Vec<_> = state.executors.iter().map(|hosted| hosted.serial).collect();
         self.announce_total(agent);
         self.cycles.request(agent);
-        for serial in serials {
-            self.hold_executor(agent, serial, Some(HoldState::Used));
+        for index in 0..self.agents[agent.index()].executors.len() {
+            self.hold_executor(agent, index, HoldState::Used);
         }
-        for task in tasks {
-            if self.tasks[&task].phase == Phase::Running {
-                self.hold_task(task, Some(HoldState::Used));
-                self.report(task, Ending(TaskState::Running, Some(Reason::AgentReregistered)));
-            } else {
-                self.start_task(task);
+        for id in self.tasks_on(agent).into_iter().filter(|_| was_unreachable) {
+            if let Some(known) = self.tasks.get_mut(id) {
+                known.is_killed = false;
             }
+            self.take_update(
+                agent,
+                id,
+                Update(TaskState::Running, Some(Reason::AgentReregistered)),
+            );
         }
-        self.estimate(agent);
+    }
+
+    /// Takes back an agent that is still registered. Its own total counts, so a conversion that it
+    /// did not hear is undone.
+    fn reconnect(&mut self, agent: AgentId, total: Resources) {
+        let state = &mut self.agents[agent.index()];
+        state.liveness.come_back(self.timers_pending_from, &self.settings);
+        // In Mesos the agent has nothing revocable until its estimate follows a moment later.
+        if !state.total.revocable().is_empty() {
+            self.rescind_on(agent, |offer| !oversubscribed(&offer.resources).is_empty());
+            self.cycles.request(agent);
+        }
+        self.resize(agent, total);
+        self.await_deadline(agent);
     }
 
     pub(super) fn announce_total(&mut self, agent: AgentId) {
         let state = &self.agents[agent.index()];
-        self.sink.emit(
-            self.now,
-            Record::AgentChanged { agent, total: state.is_registered().then_some(&state.total) },
-        );
+        let total = state.is_registered().then_some(&state.total);
+        self.sink.emit(self.now, Record::AgentChanged { agent, total });
         self.touch_slack(agent);
     }
 
+    /// A new estimate rescinds every offer of the old one, whether it is more or less.
+    pub(super) fn take_estimate(&mut self, agent: AgentId, revocable: &Resources) {
+        self.rescind_on(agent, |offer| !oversubscribed(&offer.resources).is_empty());
+        self.resize(agent, &self.agents[agent.index()].total.firm() + revocable);
+        self.finish_drain(agent);
+    }
+
     /// Gives an agent a new total. What is in use stays, even if it no longer fits.
-    pub fn resize(&mut self, agent: AgentId, total: Resources) {
+    pub(super) fn resize(&mut self, agent: AgentId, total: Resources) {
         if total == self.agents[agent.index()].total {
             return;
         }
@@ -132,128 +157,99 @@ impl Cluster {
         }
     }
 
-    pub fn fail(&mut self, agent: AgentId, outage: Outage) {
-        let state = &mut self.agents[agent.index()];
-        if matches!(state.registration, Registration::Absent | Registration::Gone) {
+    pub(super) fn note_failure(&mut self, agent: AgentId, breaks_connection: bool) {
+        self.sink.emit(self.now, Record::AgentFailed { agent });
+        let liveness = &mut self.agents[agent.index()].liveness;
+        liveness.fall_silent(self.timers_pending_from, &self.settings);
+        if breaks_connection {
+            liveness.disconnect(self.now);
+        }
+        self.await_deadline(agent);
+        if !breaks_connection {
             return;
         }
-        let before = state.link;
-        // A break behind a cut network goes unseen too.
-        if before == Link::Up {
-            state.link = if outage == Outage::Silent { Link::Silent } else { Link::Broken };
-            self.sink.emit(self.now, Record::AgentFailed { agent });
-            self.start_timeout(agent);
-        }
-        for task in self.agents[agent.index()].tasks_by_age() {
-            if outage == Outage::Crash {
-                self.end_task(task, DIED_WITH_MACHINE);
-            } else if self.tasks[&task].phase != Phase::Running {
-                self.end_task(task, NEVER_ARRIVED);
-            }
-        }
-        let state = &mut self.agents[agent.index()];
-        state.waiting.clear();
-        if outage == Outage::Crash {
-            state.executors.iter_mut().for_each(|hosted| hosted.doomed = true);
-        }
-        if before == Link::Up && outage != Outage::Silent {
-            self.notice_break(agent);
-        }
-    }
-
-    fn start_timeout(&mut self, agent: AgentId) {
-        let state = &self.agents[agent.index()];
-        let ping = self.settings.agent_ping_timeout;
-        let since_ping =
-            (self.now - state.registered_at).as_micros().checked_rem(ping.as_micros()).unwrap_or(0);
-        let next_ping =
-            if since_ping == 0 { Duration::ZERO } else { ping - Duration::from_micros(since_ping) };
-        let mut delay = next_ping + ping.times(self.settings.max_agent_ping_timeouts.into());
-        if state.link == Link::Broken {
-            delay = delay.min(self.settings.agent_reregister_timeout);
-        }
-        self.schedule(delay, Event::AgentTimesOut(agent, state.outage));
-    }
-
-    fn notice_break(&mut self, agent: AgentId) {
         self.allocator.set_agent_active(agent, false);
         self.withdraw_from(agent);
-        let frameworks = self.frameworks.iter();
-        let checkpoints: Vec<bool> =
-            frameworks.map(|subscriber| subscriber.subscription.checkpoint).collect();
-        for task in self.agents[agent.index()].tasks_by_age() {
-            if !checkpoints[self.tasks[&task].place.framework.index()] {
-                self.report(task, Ending(TaskState::Lost, Some(Reason::AgentDisconnected)));
-                self.forget(task);
-            }
-        }
-        self.remove_executors(agent, |hosted| !checkpoints[hosted.place.framework.index()]);
-    }
-
-    pub(super) fn time_out_agent(&mut self, agent: AgentId, outage: u32) {
-        let state = &self.agents[agent.index()];
-        if state.outage == outage && state.is_registered() {
-            self.remove(agent, Registration::Unreachable, |_| {
-                Ending(TaskState::Unreachable, Some(Reason::AgentRemoved))
-            });
-        }
-    }
-
-    /// Shuts an agent down in good order. It may join again.
-    pub fn leave(&mut self, agent: AgentId) {
-        self.remove(agent, Registration::Absent, |_| {
-            Ending(TaskState::Lost, Some(Reason::AgentRemoved))
+        let mut lost = self.known_on(agent);
+        lost.retain(|(place, _)| {
+            !self.frameworks[place.framework.index()].subscription().checkpoint
         });
+        self.end_all(agent, &lost, Update(TaskState::Lost, Some(Reason::AgentDisconnected)));
+    }
+
+    /// Ends these tasks and executors in the master's books, without word from their agent.
+    pub(super) fn end_all<T>(&mut self, agent: AgentId, ended: &[(T, Container)], update: Update) {
+        for &(_, container) in ended {
+            if let Container::Task(task) = container {
+                self.tell_framework(task, update);
+            }
+            self.forget_missing(agent, &[container]);
+        }
+    }
+
+    fn await_deadline(&mut self, agent: AgentId) {
+        if let Some(deadline) = self.agents[agent.index()].liveness.deadline(&self.settings) {
+            self.set_timer(deadline.max(self.now), Timer::AgentTimesOut(agent));
+        }
+    }
+
+    /// Marks the agent unreachable if its deadline still stands.
+    pub(super) fn time_out_agent(&mut self, agent: AgentId) {
+        let state = &self.agents[agent.index()];
+        let deadline = state.liveness.deadline(&self.settings);
+        if !state.is_registered() || deadline.is_none_or(|deadline| deadline > self.now) {
+            return;
+        }
+        self.withdraw_from(agent);
+        for task in self.tasks.ids_by_age(agent) {
+            self.tell_framework(task, Update(TaskState::Unreachable, Some(Reason::AgentRemoved)));
+            self.release_task(task);
+        }
+        for index in 0..self.agents[agent.index()].executors.len() {
+            self.release_executor(agent, index);
+        }
+        self.change_membership(agent, Membership::Unreachable);
+        self.command(agent, Command::PingsStop);
+    }
+
+    /// The agent leaves in good order. It may register again.
+    pub(super) fn unregister(&mut self, agent: AgentId) {
+        self.remove(agent, Membership::Absent, Update(TaskState::Lost, Some(Reason::AgentRemoved)));
     }
 
     pub(super) fn mark_gone(&mut self, agent: AgentId) {
-        self.remove(agent, Registration::Gone, |partition_aware| {
-            let reason =
-                if partition_aware { Reason::AgentRemovedByOperator } else { Reason::AgentRemoved };
-            Ending(TaskState::GoneByOperator, Some(reason))
-        });
+        let was_registered = self.agents[agent.index()].is_registered();
+        let update = Update(TaskState::GoneByOperator, Some(Reason::AgentRemovedByOperator));
+        self.remove(agent, Membership::Gone, update);
+        if was_registered {
+            self.command(agent, Command::ShutDown);
+        }
     }
 
-    fn remove(
-        &mut self,
-        agent: AgentId,
-        registration: Registration,
-        ending: impl Fn(bool) -> Ending,
-    ) {
-        if self.agents[agent.index()].registration == Registration::Gone {
+    fn remove(&mut self, agent: AgentId, membership: Membership, update: Update) {
+        let state = &mut self.agents[agent.index()];
+        if state.membership == Membership::Gone {
             return;
         }
-        let may_return = registration == Registration::Unreachable;
+        state.drain = None;
+        state.is_deactivated &= membership != Membership::Gone;
         self.withdraw_from(agent);
-        if may_return {
-            self.end_tenants(agent);
-        }
-        for task in self.agents[agent.index()].tasks_by_age() {
-            let launch = &self.tasks[&task];
-            let survives = may_return && launch.unseen_end.is_none();
-            self.report(task, ending(self.is_partition_aware(launch.place.framework)));
-            if survives {
-                self.release_task(task);
-            } else {
-                self.forget(task);
-            }
-        }
-        self.remove_executors(agent, |hosted| !may_return || hosted.doomed || hosted.tasks == 0);
-        let serials: Vec<_> =
-            self.agents[agent.index()].executors.iter().map(|hosted| hosted.serial).collect();
-        serials.into_iter().for_each(|serial| self.release_executor(agent, serial));
+        self.end_all(agent, &self.known_on(agent), update);
+        self.change_membership(agent, membership);
+    }
 
+    /// Takes an agent that holds nothing any more out of the allocator, and tells the frameworks.
+    fn change_membership(&mut self, agent: AgentId, membership: Membership) {
         let state = &mut self.agents[agent.index()];
-        state.outage += 1;
-        if std::mem::replace(&mut state.registration, registration) == Registration::Registered {
-            state.life += 1;
-            self.allocator.remove_agent(agent);
-            self.announce_total(agent);
-            self.note_load(agent);
-            for framework in (0..self.frameworks.len()).map(FrameworkId::from_index) {
-                if self.frameworks[framework.index()].connected {
-                    self.send(framework, Message::AgentLost(agent));
-                }
+        if std::mem::replace(&mut state.membership, membership) != Membership::Registered {
+            return;
+        }
+        state.removals += 1;
+        self.allocator.remove_agent(agent);
+        self.announce_total(agent);
+        for framework in (0..self.frameworks.len()).map(FrameworkId::from_index) {
+            if self.frameworks[framework.index()].is_connected() {
+                self.send(framework, Message::AgentLost(agent));
             }
         }
     }

@@ -1,23 +1,68 @@
-//! What passes between frameworks and the master, and the events of the cluster's own queue.
+//! What goes into the master, and what comes out of it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::agent::Container;
 use super::cycle::GrantsInFlight;
-use super::operator::PendingUpdate;
-use super::status::{Ending, FINISHED};
-use super::{Cluster, Offer, Operation, Request, TaskStatus, WorkId};
-use crate::engine::Duration;
-use crate::record::{AgentId, FrameworkId, OfferId, TaskId};
+use super::launch::AcceptedTask;
+use super::operator::{Answer, PendingConversion};
+use super::{Offer, Operation, Request};
+use crate::engine::{Duration, Time};
+use crate::machines::{Command, Report, TaskStatus, WorkId};
+use crate::record::{AgentId, FrameworkId, OfferId, RoleId, TaskId};
 
-/// A wake-up call for whoever drives the cluster, which gives the fields their meaning.
-#[derive(Clone, Copy, Debug)]
-pub struct Alarm {
-    pub kind: u8,
-    pub owner: u32,
-    pub token: u64,
+pub enum Input {
+    /// For the first time, again, or in place of a scheduler that is still connected.
+    Subscribe(FrameworkId),
+    /// The framework's connection breaks.
+    Disconnect(FrameworkId),
+    Call(FrameworkId, Call),
+    Report(AgentId, Report),
+    Operator(Box<Request>),
+    Timer(Timer),
+    /// Runs the allocation cycle that is due. The last cycle's offers must have been taken.
+    Cycle,
+    /// Nothing more happens at this instant, so observers can be told what it leaves behind.
+    EndOfInstant,
+}
+
+pub enum Output {
+    Message(FrameworkId, Message<'static>),
+    Command(AgentId, Command),
+    /// Asks for [`Input::Timer`] at that time.
+    Timer(Time, Timer),
+    /// A cycle's offers can be taken from [`Master::next_offers`](super::Master::next_offers).
+    Offers,
+}
+
+pub enum Timer {
+    GrantsArrive(Box<GrantsInFlight>),
+    OfferTimesOut(OfferId),
+    /// With the number of the inverse offer among those of its agent.
+    InverseOfferTimesOut(AgentId, u64),
+    AgentTimesOut(AgentId),
+    FailoverTimesOut(FrameworkId),
+    OperatorRetries(Box<Request>),
+    /// An operator's conversion reaches the allocator.
+    ConversionArrives(Box<PendingConversion>),
+}
+
+impl Timer {
+    /// Whether an operator waits for it.
+    pub fn is_for_operator(&self) -> bool {
+        matches!(self, Self::OperatorRetries(_) | Self::ConversionArrives(_))
+    }
+}
+
+/// A part of an input that is left until agents have answered the parts before it.
+pub(super) enum Step {
+    Launch(AcceptedTask),
+    HoldIfUnanswered(TaskId),
+    Preempt(TaskId),
+    Call(FrameworkId, Box<Call>),
+    Answer(Box<Answer>),
 }
 
 /// From a framework to the master.
@@ -48,8 +93,18 @@ pub enum Call {
         agent: AgentId,
         executor: u64,
     },
+    /// In all its roles.
     Suppress,
+    SuppressRoles(Vec<RoleId>),
+    /// In all its roles.
     Revive,
+    ReviveRoles(Vec<RoleId>),
+    /// Replaces its roles. Its tasks in the others go on.
+    Update {
+        roles: Vec<RoleId>,
+        suppressed: Vec<RoleId>,
+    },
+    TearDown,
     AnswerInverseOffer {
         agent: AgentId,
         refuse: Duration,
@@ -65,10 +120,11 @@ impl Call {
 
 /// From the master to a framework.
 #[derive(Debug)]
-pub enum Message {
+pub enum Message<'a> {
     Subscribed,
     Disconnected,
-    Offers(OfferBatch),
+    /// Offers that are delivered at once are lent from the buffer of the cycle that made them.
+    Offers(Cow<'a, [Offer]>),
     Rescinded(OfferId),
     InverseOffer(AgentId),
     Status(TaskStatus),
@@ -79,105 +135,4 @@ pub enum Message {
         agent: AgentId,
         executor: u64,
     },
-}
-
-#[derive(Debug)]
-pub enum OfferBatch {
-    /// Still in the buffer of the cycle that made them; valid until the next message is taken.
-    Fresh(Range<usize>),
-    Mailed(Vec<Offer>),
-}
-
-pub enum Event {
-    Alarm(Alarm),
-    #[allow(clippy::box_collection, reason = "the box keeps every event small")]
-    Calls(FrameworkId, Box<Vec<Call>>),
-    Message(FrameworkId, Box<Message>),
-    Grants(Box<GrantsInFlight>),
-    OfferTimesOut(OfferId),
-    InverseOfferTimesOut(FrameworkId, AgentId, u64),
-    TaskStarts(TaskId),
-    TaskEnds(TaskId, Ending),
-    UsageSteps(TaskId, u32),
-    ExecutorIdles(AgentId, u64),
-    VictimExits(AgentId, Container),
-    AgentTimesOut(AgentId, u32),
-    FailoverTimesOut(FrameworkId, u32),
-    Estimate(AgentId),
-    QosCheck(AgentId),
-    Operator(Box<Request>),
-    UpdateAvailable(Box<PendingUpdate>),
-}
-
-impl Cluster {
-    /// The next message that has reached a framework. Take them all before the next step.
-    pub fn next_message(&mut self) -> Option<(FrameworkId, Message)> {
-        self.inbox.pop_front().or_else(|| self.next_fresh_batch())
-    }
-
-    /// Sends a framework's calls, leaving the list empty.
-    pub fn call(&mut self, framework: FrameworkId, calls: &mut Vec<Call>) {
-        if self.latency.network.is_zero() {
-            self.handle_calls(framework, calls);
-        } else if !calls.is_empty() {
-            let calls = Box::new(std::mem::take(calls));
-            self.schedule(self.latency.network, Event::Calls(framework, calls));
-        }
-    }
-
-    pub(super) fn send(&mut self, framework: FrameworkId, message: Message) {
-        if self.latency.network.is_zero() {
-            self.inbox.push_back((framework, message));
-        } else {
-            self.schedule(self.latency.network, Event::Message(framework, Box::new(message)));
-        }
-    }
-
-    pub(super) fn handle_calls(&mut self, framework: FrameworkId, calls: &mut Vec<Call>) {
-        // No cycle falls between these calls, and the allocator spares a suppressed framework its
-        // filters, so it pays to tell it first.
-        if matches!(calls.last(), Some(Call::Suppress))
-            && self.frameworks[framework.index()].connected
-        {
-            self.allocator.suppress(framework, &[]);
-        }
-        if calls.len() > 2 {
-            self.allocator.foresee(calls.iter().filter_map(|call| match call {
-                Call::Accept { offers, .. } => Some(self.offers.get(*offers.first()?)?.agent),
-                _ => None,
-            }));
-        }
-        for call in calls.drain(..) {
-            match call {
-                // The offers of a disconnected framework are gone, so these two answer themselves.
-                Call::Decline { offers, refuse } => self.decline(framework, offers, refuse),
-                Call::Accept { offers, operations, refuse } => {
-                    self.accept(framework, &offers, operations, refuse)
-                }
-                call => self.handle_when_connected(framework, call),
-            }
-        }
-    }
-
-    fn handle_when_connected(&mut self, framework: FrameworkId, call: Call) {
-        let connected = self.frameworks[framework.index()].connected;
-        match call {
-            Call::Finish(task) if self.is_owned(task, framework) => self.end_task(task, FINISHED),
-            Call::Finish(_) | Call::Decline { .. } | Call::Accept { .. } => {}
-            Call::Forfeit(work) => self.settle_preemptions(work, None),
-            Call::Suppress => self.suppress(framework),
-            Call::Revive => self.revive(framework),
-            call if !connected => self.frameworks[framework.index()].unsent.push(call),
-            Call::Kill(task) => self.kill_for(framework, task),
-            Call::Preempt { victim, cause, beneficiary } => {
-                self.preempt_for(framework, victim, cause, beneficiary)
-            }
-            Call::ShutDownExecutor { agent, executor } => {
-                self.shut_down_executor(framework, agent, executor)
-            }
-            Call::AnswerInverseOffer { agent, refuse } => {
-                self.answer_inverse_offer(framework, agent, refuse)
-            }
-        }
-    }
 }

@@ -1,140 +1,145 @@
-//! The master and its agents.
+//! Mesos's master, as a state machine that is told the time.
 //!
-//! [`Cluster`] owns the clock and the event queue. Within an instant, events act in the order in
-//! which they were scheduled, and an allocation cycle comes after all of them.
+//! [`Master::handle`] takes an [`Input`]: a framework's call, an agent's report, an operator's
+//! request, one of the master's own timers, or the turn of an allocation cycle. What the master
+//! has to say is then read from [`Master::next_output`]. It knows of an agent's tasks only what
+//! the agent has reported, and it never looks at a machine.
+//!
+//! An offer is made in `cycle`, delivered, declined or rescinded in `offers`, and accepted in
+//! `accept`. Its tasks go to their agent in `launch`, and are followed to their end in `updates`.
 
 mod accept;
 mod agent;
-#[cfg(test)]
-mod audit;
+mod books;
 mod cycle;
 mod eviction;
-mod executors;
-mod kill;
-mod lifecycle;
+mod launch;
+mod liveness;
 mod maintenance;
 mod membership;
 mod messages;
-mod offer;
+mod offer_book;
 mod offers;
 mod operation;
 mod operator;
+mod preemption;
 mod quota;
 mod settings;
-mod sink;
-mod status;
 mod subscription;
-mod task;
+mod tasks;
 mod updates;
-mod usage;
 mod validation;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 pub use agent::Unavailability;
+pub use books::AgentMode;
+pub use cycle::LONGEST_FILTER;
 pub use eviction::VictimOrder;
-pub use membership::Outage;
-pub use messages::{Alarm, Call, Message, OfferBatch};
-pub use offer::Offer;
+pub use messages::{Call, Input, Message, Output, Timer};
+pub use offer_book::Offer;
 pub use operation::Operation;
 pub use operator::{OperatorCall, Request};
-pub use settings::{HostSettings, Latency, MasterSettings};
-pub use sink::Sink;
-pub use status::{Reason, TaskState, TaskStatus};
+pub use settings::{AllocatorLatency, MasterSettings, RescindOrder};
 pub use subscription::Subscription;
-pub use task::{Executor, Task, WorkId};
+
+pub use crate::machines::{Executor, HostSettings, Outage, Task, TaskStatus, WorkId};
+pub use crate::record::{Reason, Sink, TaskState};
+pub type Cluster = Master;
 
 use crate::allocator::{AgentInfo, Allocator, Demand, SlackScheme};
-use crate::engine::{Duration, EventQueue, Stream, Time};
-use crate::record::{AgentId, FrameworkId, RoleId, TaskId};
+use crate::engine::{Duration, Stream, Time};
+use crate::machines::{Command, Report, TaskTable};
+use crate::record::{AgentId, FrameworkId, Record, RoleId};
 use crate::resources::{Quantities, Resources};
 use agent::Agent;
 use cycle::CycleClock;
-use lifecycle::Launch;
-use messages::Event;
-use offer::OfferBook;
+use messages::Step;
+use offer_book::OfferBook;
+use preemption::Preemptions;
 use subscription::Subscriber;
+use tasks::KnownTask;
 
-/// What a cluster is made from, apart from its agents and frameworks.
-pub struct ClusterSetup {
+/// What a master is made from, apart from its roles, agents and frameworks.
+pub struct MasterSetup {
     pub allocator: Allocator,
     pub interval: Duration,
     pub slack: SlackScheme,
-    pub master: MasterSettings,
-    pub latency: Latency,
+    pub settings: MasterSettings,
+    pub latency: AllocatorLatency,
     pub seed: u64,
-    pub skip_idle_cycles: bool,
+    pub skips_idle_cycles: bool,
+    /// Whether a framework's offers of one cycle are numbered by role name and agent, and not in
+    /// the order of their grants. Mesos leaves that order to a hash.
+    pub sorts_offers: bool,
     pub sink: Sink,
 }
 
-pub struct Cluster {
+pub struct Master {
     now: Time,
-    queue: EventQueue<Event>,
+    /// The earliest instant whose pings and expiries of filters are still to come.
+    timers_pending_from: Time,
     allocator: Allocator,
     cycles: CycleClock,
     slack: SlackScheme,
-    follows_usage: bool,
     settings: MasterSettings,
-    latency: Latency,
+    latency: AllocatorLatency,
+    sorts_offers: bool,
     sink: Sink,
+
     agents: Vec<Agent>,
     frameworks: Vec<Subscriber>,
     offers: OfferBook,
-    tasks: FxHashMap<TaskId, Box<Launch>>,
-    inbox: VecDeque<(FrameworkId, Message)>,
+    tasks: TaskTable<KnownTask>,
+    executors_started: u64,
     guarantees: BTreeMap<RoleId, Quantities>,
-    /// Preemptions made for a task that has not been launched yet.
-    open_preemptions: BTreeMap<WorkId, Vec<(u64, AgentId)>>,
-    preemption_count: u64,
-    executor_count: u64,
-    /// Agents whose slack books may have moved in this instant.
-    slack_touched: Vec<AgentId>,
-    busy_until: Time,
-    operator_busy_until: Time,
-    startup_draws: Stream,
+    preemptions: Preemptions,
     rescind_draws: Stream,
+
+    /// Frameworks whose counts of offers changed in this instant.
+    counted_frameworks: Vec<FrameworkId>,
+    /// Agents whose books of slack may have changed in this instant.
+    slack_touched: Vec<AgentId>,
+    outputs: VecDeque<Output>,
+    steps: VecDeque<Step>,
 }
 
-impl Cluster {
-    pub fn new(setup: ClusterSetup) -> Self {
+impl Master {
+    pub fn new(setup: MasterSetup) -> Self {
         Self {
             now: Time::ZERO,
-            queue: EventQueue::default(),
+            timers_pending_from: Time::ZERO,
             allocator: setup.allocator,
-            cycles: CycleClock::new(setup.interval, &setup.latency, setup.skip_idle_cycles),
+            cycles: CycleClock::new(setup.interval, &setup.latency, setup.skips_idle_cycles),
             slack: setup.slack,
-            follows_usage: false,
-            settings: setup.master,
+            settings: setup.settings,
             latency: setup.latency,
+            sorts_offers: setup.sorts_offers,
             sink: setup.sink,
             agents: Vec::new(),
             frameworks: Vec::new(),
             offers: OfferBook::default(),
-            tasks: FxHashMap::default(),
-            inbox: VecDeque::new(),
+            tasks: TaskTable::default(),
+            executors_started: 0,
             guarantees: BTreeMap::new(),
-            open_preemptions: BTreeMap::new(),
-            preemption_count: 0,
-            executor_count: 0,
-            slack_touched: Vec::new(),
-            busy_until: Time::ZERO,
-            operator_busy_until: Time::ZERO,
-            startup_draws: Stream::new(setup.seed, &["startup"]),
+            preemptions: Preemptions::default(),
             rescind_draws: Stream::new(setup.seed, &["rescind"]),
+            counted_frameworks: Vec::new(),
+            slack_touched: Vec::new(),
+            outputs: VecDeque::new(),
+            steps: VecDeque::new(),
         }
     }
 
-    /// Makes an agent known. It has no part in the run until it joins.
-    pub fn declare_agent(
-        &mut self,
-        info: Arc<AgentInfo>,
-        total: Resources,
-        host: Arc<HostSettings>,
-    ) -> AgentId {
-        self.agents.push(Agent::new(info, total, host));
+    /// The id of a role, which is new if its name is.
+    pub fn declare_role(&mut self, name: &str) -> RoleId {
+        self.allocator.role(name)
+    }
+
+    /// Makes an agent known. It has no part in the run until it registers.
+    pub fn declare_agent(&mut self, info: Arc<AgentInfo>, total: Resources) -> AgentId {
+        self.agents.push(Agent::new(info, total));
         AgentId::from_index(self.agents.len() - 1)
     }
 
@@ -156,99 +161,137 @@ impl Cluster {
         &self.sink
     }
 
-    pub fn agent_count(&self) -> usize {
-        self.agents.len()
-    }
-
-    pub fn task_count(&self) -> usize {
-        self.tasks.len()
-    }
-
-    /// The latest instant at which a task is due to start or end.
-    pub fn busy_until(&self) -> Time {
-        self.busy_until
-    }
-
     pub fn set_demand(&mut self, framework: FrameworkId, demand: Demand) {
         self.allocator.set_demand(framework, demand);
     }
 
-    /// Has [`Cluster::step`] hand the alarm back at that time.
-    pub fn set_alarm(&mut self, at: Time, alarm: Alarm) {
-        self.queue.push(at.max(self.now), Event::Alarm(alarm));
-    }
-
-    /// When the next event or cycle is due.
-    pub fn next_time(&mut self) -> Time {
-        match self.queue.next_time() {
-            Some(event) if event == self.now => event,
-            event => event.unwrap_or(Time::NEVER).min(self.next_cycle_time()),
-        }
-    }
-
-    /// Tells the observers what the present instant leaves behind. Call it before moving on.
-    pub fn close_instant(&mut self) {
-        self.report_offers();
-        self.report_slack();
-    }
-
-    /// Moves the clock, no further than [`Cluster::next_time`].
-    pub fn advance_to(&mut self, at: Time) {
-        if at > self.now {
-            self.now = at;
+    /// Moves the clock, no further than [`Master::next_cycle_time`] or the next timer.
+    pub fn advance_to(&mut self, now: Time) {
+        if now > self.now {
+            (self.now, self.timers_pending_from) = (now, now);
             self.cycles.start_instant();
         }
     }
 
-    /// Does the next of the things that are due now.
-    pub fn step(&mut self) -> Option<Alarm> {
-        if self.queue.next_time() != Some(self.now) {
-            self.run_cycle();
-            return None;
+    /// Has the inputs that follow at this instant come after its ping, its periodic cycle and the
+    /// end of each filter. Otherwise they come before; Mesos's threads can take either order.
+    pub fn pass_timers(&mut self) {
+        self.timers_pending_from = self.now + Duration::from_micros(1);
+        self.cycles.skip_ticks_before(self.timers_pending_from);
+    }
+
+    #[inline]
+    pub fn handle(&mut self, input: Input) {
+        match input {
+            Input::Call(framework, call) => self.handle_call(framework, call),
+            Input::Report(agent, report) => self.handle_report(agent, report),
+            Input::Timer(timer) => self.handle_timer(timer),
+            Input::Cycle => self.run_cycle(),
+            Input::Subscribe(framework) => self.subscribe(framework),
+            Input::Disconnect(framework) => self.disconnect(framework),
+            Input::Operator(request) => self.operate(*request),
+            Input::EndOfInstant => {
+                self.report_offers();
+                self.report_slack();
+            }
         }
-        match self.queue.pop()?.1 {
-            Event::Alarm(alarm) => return Some(alarm),
-            Event::Calls(framework, mut calls) => self.handle_calls(framework, &mut calls),
-            Event::Message(framework, message) => self.inbox.push_back((framework, *message)),
-            Event::Grants(grants) => self.receive_grants(*grants),
-            Event::OfferTimesOut(offer) => self.rescind(offer, None),
-            Event::InverseOfferTimesOut(framework, agent, number) => {
-                self.time_out_inverse_offer(framework, agent, number)
-            }
-            Event::TaskStarts(task) => self.start_task(task),
-            Event::TaskEnds(task, ending) => self.end_task(task, ending),
-            Event::UsageSteps(task, step) => self.step_usage(task, step),
-            Event::ExecutorIdles(agent, serial) => self.exit_if_idle(agent, serial),
-            Event::VictimExits(agent, container) => {
-                self.destroy_container(agent, container, status::PREEMPTED)
-            }
-            Event::AgentTimesOut(agent, outage) => self.time_out_agent(agent, outage),
-            Event::FailoverTimesOut(framework, absence) => {
-                self.time_out_framework(framework, absence)
-            }
-            Event::Estimate(agent) => self.estimate(agent),
-            Event::QosCheck(agent) => self.check_qos(agent),
-            Event::Operator(request) => self.operate(*request),
-            Event::UpdateAvailable(pending) => self.update_available(*pending),
+    }
+
+    /// The next thing that the master has to say, in the order in which it was said.
+    #[inline]
+    pub fn next_output(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// Takes the next step of an input that has several, such as an accept with several tasks,
+    /// and says whether there was one. Agents should have answered the step before it.
+    #[inline]
+    pub fn take_step(&mut self) -> bool {
+        let Some(step) = self.steps.pop_front() else {
+            return false;
+        };
+        match step {
+            Step::Launch(launch) => self.launch(launch),
+            Step::HoldIfUnanswered(task) => self.hold_if_unanswered(task),
+            Step::Preempt(task) => self.preempt_for_operator(task),
+            Step::Call(framework, call) => self.handle_call(framework, *call),
+            Step::Answer(answer) => self.record_answer(&answer),
         }
-        None
+        true
+    }
+
+    #[inline]
+    fn handle_call(&mut self, framework: FrameworkId, call: Call) {
+        let is_connected = self.frameworks[framework.index()].is_connected();
+        match call {
+            // A disconnected framework has no offers, so these two answer themselves.
+            Call::Decline { offers, refuse } => self.decline(framework, offers, refuse),
+            Call::Accept { offers, operations, refuse } => {
+                self.accept(framework, &offers, operations, refuse)
+            }
+            Call::Finish(task) => self.finish_for(framework, task),
+            Call::Forfeit(work) => self.resolve_preemptions(work, None),
+            Call::Suppress => self.suppress(framework, &[]),
+            Call::SuppressRoles(roles) => self.suppress(framework, &roles),
+            Call::Revive => self.revive(framework, &[]),
+            Call::ReviveRoles(roles) => self.revive(framework, &roles),
+            Call::Update { roles, suppressed } => self.update_roles(framework, roles, suppressed),
+            Call::TearDown => drop(self.tear_down(framework)),
+            call if !is_connected => self.frameworks[framework.index()].keep_for_later(call),
+            Call::Kill(task) => self.kill_for(framework, task),
+            Call::Preempt { victim, cause, beneficiary } => {
+                self.preempt_for(framework, victim, cause, beneficiary)
+            }
+            Call::ShutDownExecutor { agent, executor } => {
+                self.shut_down_executor(framework, agent, executor)
+            }
+            Call::AnswerInverseOffer { agent, refuse } => {
+                self.answer_inverse_offer(framework, agent, refuse)
+            }
+        }
+    }
+
+    fn handle_report(&mut self, agent: AgentId, report: Report) {
+        match report {
+            Report::Update(task, update) => self.take_update(agent, task, update),
+            Report::Waiting(task) => self.note_waiting(task),
+            Report::Correction(task) => drop(self.record_preemption(task, "qos", None)),
+            Report::ExecutorExited(key) => self.note_executor_exit(agent, key),
+            Report::ExecutorMissing(key) => self.drop_executors(agent, |known| known.key == key),
+            Report::Register(registration) => self.register(agent, *registration),
+            Report::Unregistered => self.unregister(agent),
+            Report::Failed { breaks_connection } => self.note_failure(agent, breaks_connection),
+            Report::Resized(total) => self.resize(agent, total),
+            Report::Estimate(revocable) => self.take_estimate(agent, &revocable),
+            Report::Usage(usage) => {
+                self.sink.emit(self.now, Record::UsageChanged { agent, usage: &usage })
+            }
+        }
+    }
+
+    fn handle_timer(&mut self, timer: Timer) {
+        match timer {
+            Timer::GrantsArrive(grants) => self.receive_grants(*grants),
+            Timer::OfferTimesOut(offer) => self.rescind(offer, None),
+            Timer::InverseOfferTimesOut(agent, number) => {
+                self.rescind_inverse_offers(agent, |offer| offer.number == number)
+            }
+            Timer::AgentTimesOut(agent) => self.time_out_agent(agent),
+            Timer::FailoverTimesOut(framework) => self.time_out_framework(framework),
+            Timer::OperatorRetries(request) => self.operate(*request),
+            Timer::ConversionArrives(pending) => self.convert_free_resources(*pending),
+        }
     }
 
     fn lends_slack(&self) -> bool {
         self.slack != SlackScheme::Off
     }
 
-    fn schedule(&mut self, after: Duration, event: Event) {
-        self.queue.push(self.now + after, event);
+    fn set_timer(&mut self, at: Time, timer: Timer) {
+        self.outputs.push_back(Output::Timer(at, timer));
     }
 
-    /// Schedules an event that a run must wait for before it can be called stuck.
-    fn schedule_progress(&mut self, after: Duration, event: Event) {
-        self.busy_until = self.busy_until.max(self.now + after);
-        self.schedule(after, event);
-    }
-
-    fn agent_ids(&self) -> impl Iterator<Item = AgentId> + use<> {
-        (0..self.agents.len()).map(AgentId::from_index)
+    fn command(&mut self, agent: AgentId, command: Command) {
+        self.outputs.push_back(Output::Command(agent, command));
     }
 }

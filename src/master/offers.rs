@@ -1,26 +1,39 @@
 //! The life of an offer at the master: made, delivered, declined, rescinded or discarded.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::messages::Event;
-use super::{Cluster, Message, Offer, OfferBatch};
+use super::accept::Place;
+use super::{Call, Master, Message, Offer, Output, Timer};
 use crate::engine::{Duration, Time};
-use crate::record::{AgentId, FrameworkId, OfferCounts, OfferId, Record, RoleId};
+use crate::record::{AgentId, FrameworkId, OfferCounts, OfferEvent, OfferId, Record, RoleId};
+use crate::resources::Resources;
 
-impl Cluster {
-    pub fn batch<'a>(&'a self, batch: &'a OfferBatch) -> &'a [Offer] {
-        match batch {
-            OfferBatch::Fresh(range) => &self.offers.fresh()[range.clone()],
-            OfferBatch::Mailed(offers) => offers,
+impl Master {
+    /// An agent's unanswered offers, oldest first. Complete only between deliveries.
+    pub fn standing_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
+        self.offers.outstanding_on(agent)
+    }
+
+    /// Lets the master prepare for calls that follow with no cycle between them. It changes no
+    /// outcome.
+    #[inline]
+    pub fn prefetch(&mut self, framework: FrameworkId, calls: &[Call]) {
+        // The allocator keeps no filters for a suppressed framework, so it pays to tell it first.
+        if matches!(calls, [_, .., Call::Suppress])
+            && self.frameworks[framework.index()].is_connected()
+        {
+            self.allocator.suppress(framework, &[]);
+        }
+        if calls.len() > 2 {
+            self.allocator.foresee(calls.iter().filter_map(|call| match call {
+                Call::Accept { offers, .. } => Some(self.offers.get(*offers.first()?)?.agent),
+                _ => None,
+            }));
         }
     }
 
-    /// An agent's unanswered offers, oldest first. Complete only between deliveries.
-    pub fn standing_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
-        self.offers.standing_on(agent)
-    }
-
-    /// Counts the offers that have just become the fresh ones, and mails them if need be.
+    /// Counts the offers that have just become the fresh ones, and says that they can be taken.
     pub(super) fn announce_offers(&mut self) {
         let mut start = 0;
         while let Some(first) = self.offers.fresh().get(start) {
@@ -30,34 +43,33 @@ impl Cluster {
         }
         if self.sink.wants_detail() {
             for offer in self.offers.fresh() {
-                self.sink.detail(self.now, || offer.detail("offer"));
+                self.sink.detail(self.now, || offer.detail(OfferEvent::Made));
             }
         }
-        if !self.latency.network.is_zero() {
-            while let Some(range) = self.offers.next_undelivered() {
-                let offers = self.offers.fresh()[range].to_vec();
-                self.send(offers[0].framework, Message::Offers(OfferBatch::Mailed(offers)));
-            }
-        }
+        self.outputs.push_back(Output::Offers);
     }
 
-    pub(super) fn next_fresh_batch(&mut self) -> Option<(FrameworkId, Message)> {
+    /// The next framework's offers of the latest cycle. They are lent together with the master, so
+    /// nothing can change it while they are read.
+    #[inline]
+    pub fn next_offers(&mut self) -> Option<(FrameworkId, Cow<'_, [Offer]>, &Self)> {
         while let Some(range) = self.offers.next_undelivered() {
-            let offers = &self.offers.fresh()[range.clone()];
-            let framework = offers[0].framework;
+            let framework = self.offers.fresh()[range.start].framework;
             if !self.offers.was_filed_early() {
-                return Some((framework, Message::Offers(OfferBatch::Fresh(range))));
+                return Some((framework, Cow::Borrowed(&self.offers.fresh()[range]), self));
             }
+            let offers = self.offers.fresh()[range].iter();
             let live: Vec<_> =
-                offers.iter().filter_map(|offer| self.offers.get(offer.id)).cloned().collect();
+                offers.filter_map(|offer| self.offers.get(offer.id)).cloned().collect();
             if !live.is_empty() {
-                return Some((framework, Message::Offers(OfferBatch::Mailed(live))));
+                return Some((framework, Cow::Owned(live), self));
             }
         }
         self.offers.file_fresh();
         None
     }
 
+    /// As in Mesos, an offer is declined whoever holds it, and the filter falls on its holder.
     pub(super) fn decline(
         &mut self,
         framework: FrameworkId,
@@ -68,19 +80,25 @@ impl Cluster {
         while !ids.is_empty() {
             let run = self.offers.close_fresh_run(ids.clone(), framework);
             if self.sink.wants_detail() {
-                run.iter().for_each(|offer| self.sink.detail(self.now, || offer.detail("decline")));
+                run.iter().for_each(|offer| {
+                    self.sink.detail(self.now, || offer.detail(OfferEvent::Declined))
+                });
             }
-            if let Some(first) = run.first() {
-                self.allocator.recover_offers((framework, first.role), run, Offer::lot, until);
-            }
-            let (count, mut role) = (run.len().max(1) as u64, run.first().map(Offer::role));
-            let id = OfferId(ids.start);
-            if role.is_none()
-                && self.offers.get(id).is_some_and(|offer| offer.framework == framework)
-            {
-                role = self.return_offer(id, "decline", until).map(|offer| offer.role);
-            }
-            if let Some(role) = role {
+            let count = run.len().max(1) as u64;
+            let holder = if let Some(first) = run.first() {
+                let holder = (framework, first.role);
+                let were_held =
+                    self.allocator.recover_offers(holder, run, Offer::agent_and_resources, until);
+                assert!(
+                    were_held,
+                    "the allocator did not make the offers that {framework:?} declines"
+                );
+                Some(holder)
+            } else {
+                let offer = self.return_offer(OfferId(ids.start), OfferEvent::Declined, until);
+                offer.map(|offer| (offer.framework, offer.role))
+            };
+            if let Some((framework, role)) = holder {
                 self.counts(framework, role).declined += count;
             }
             ids.start += count;
@@ -89,7 +107,7 @@ impl Cluster {
 
     /// Takes an offer back and tells its framework.
     pub(super) fn rescind(&mut self, id: OfferId, filter_until: Option<Time>) {
-        if let Some(offer) = self.return_offer(id, "rescind", filter_until) {
+        if let Some(offer) = self.return_offer(id, OfferEvent::Rescinded, filter_until) {
             self.counts(offer.framework, offer.role).rescinded += 1;
             self.send(offer.framework, Message::Rescinded(id));
         }
@@ -97,8 +115,9 @@ impl Cluster {
 
     /// Takes an offer back without a word.
     pub(super) fn discard(&mut self, id: OfferId) {
-        if let Some(offer) = self.return_offer(id, "discard", None) {
+        if let Some(offer) = self.return_offer(id, OfferEvent::Discarded, None) {
             self.counts(offer.framework, offer.role).rescinded += 1;
+            self.reconcile(offer.framework, Message::Rescinded(id));
         }
     }
 
@@ -116,28 +135,36 @@ impl Cluster {
     /// All of an agent's outstanding offers, oldest first.
     pub(super) fn offers_on(&mut self, agent: AgentId) -> Vec<Offer> {
         self.offers.file_fresh();
-        self.offers.standing_on(agent).cloned().collect()
+        self.offers.outstanding_on(agent).cloned().collect()
     }
 
     fn return_offer(
         &mut self,
         id: OfferId,
-        event: &'static str,
+        event: OfferEvent,
         filter_until: Option<Time>,
     ) -> Option<Offer> {
         let offer = self.close_offer(id, event)?;
-        self.allocator.recover_offered(
-            offer.framework,
-            offer.role,
-            offer.agent,
-            &offer.resources,
-            filter_until,
-        );
+        self.return_offered(offer.place(), &offer.resources, filter_until);
         Some(offer)
     }
 
+    /// Gives offered resources back to the allocator.
+    #[inline]
+    pub(super) fn return_offered(
+        &mut self,
+        place: Place,
+        resources: &Resources,
+        filter_until: Option<Time>,
+    ) {
+        let Place { framework, role, agent } = place;
+        let was_offered =
+            self.allocator.recover_offered(framework, role, agent, resources, filter_until);
+        assert!(was_offered, "the allocator did not offer {resources} to {place:?}");
+    }
+
     /// Strikes an offer from the master's book; the allocator still counts it as offered.
-    pub(super) fn close_offer(&mut self, id: OfferId, event: &'static str) -> Option<Offer> {
+    pub(super) fn close_offer(&mut self, id: OfferId, event: OfferEvent) -> Option<Offer> {
         let (offer, reported) = self.offers.remove(id)?;
         if reported {
             self.sink.emit(self.now, Record::Released(offer.hold()));
@@ -164,7 +191,7 @@ impl Cluster {
         let counts = &mut self.frameworks[framework.index()].counts;
         let index = counts.iter().position(|&(counted, _)| counted == role).unwrap_or_else(|| {
             if counts.is_empty() {
-                self.cycles.counted.push(framework);
+                self.counted_frameworks.push(framework);
             }
             counts.push((role, OfferCounts::default()));
             counts.len() - 1
@@ -174,7 +201,7 @@ impl Cluster {
 
     /// Reports this instant's counts and the offers that outlive it, and starts their timeouts.
     pub(super) fn report_offers(&mut self) {
-        for framework in self.cycles.counted.drain(..) {
+        for framework in self.counted_frameworks.drain(..) {
             for (role, counts) in self.frameworks[framework.index()].counts.drain(..) {
                 self.sink.emit(self.now, Record::OffersCounted { framework, role, counts });
             }
@@ -186,7 +213,8 @@ impl Cluster {
                 self.slack_touched.push(offer.agent);
             }
             if let Some(timeout) = self.settings.offer_timeout {
-                self.queue.push(self.now + timeout, Event::OfferTimesOut(offer.id));
+                let timer = Timer::OfferTimesOut(offer.id);
+                self.outputs.push_back(Output::Timer(self.now + timeout, timer));
             }
         });
     }

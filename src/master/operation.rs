@@ -1,6 +1,7 @@
 //! The operations that a framework applies to its offers, and an operator to an agent.
 
-use super::{Executor, Task};
+use crate::machines::{Executor, Task};
+use crate::record::OperationKind;
 use crate::resources::{Conversion, Resources, Scalar};
 
 /// One step of an accept. Steps apply in order, each to what the earlier ones left.
@@ -49,16 +50,16 @@ impl Operation {
         }
     }
 
-    pub(super) fn name(&self) -> &'static str {
+    pub(super) fn kind(&self) -> OperationKind {
         match self {
-            Self::Launch(_) => "launch",
-            Self::LaunchGroup(..) => "launch_group",
-            Self::Reserve(_) => "reserve",
-            Self::Unreserve(_) => "unreserve",
-            Self::Create(_) => "create_volume",
-            Self::Destroy(_) => "destroy_volume",
-            Self::Grow(..) => "grow_volume",
-            Self::Shrink(..) => "shrink_volume",
+            Self::Launch(..) => OperationKind::Launch,
+            Self::LaunchGroup(..) => OperationKind::LaunchGroup,
+            Self::Reserve(..) => OperationKind::Reserve,
+            Self::Unreserve(..) => OperationKind::Unreserve,
+            Self::Create(..) => OperationKind::Create,
+            Self::Destroy(..) => OperationKind::Destroy,
+            Self::Grow(..) => OperationKind::Grow,
+            Self::Shrink(..) => OperationKind::Shrink,
         }
     }
 

@@ -1,10 +1,11 @@
 //! An operator's calls, and how the master frees resources for those that convert them.
 
-use super::messages::Event;
-use super::settings::RescindOrder;
-use super::{Cluster, Operation, Unavailability};
-use crate::engine::{Duration, Time};
-use crate::record::{AgentId, FrameworkId, Record, RoleId};
+use super::agent::Membership;
+use super::messages::Step;
+use super::{Master, Operation, RescindOrder, Timer, Unavailability};
+use crate::engine::Duration;
+use crate::machines::{Command, Drain};
+use crate::record::{AgentId, FrameworkId, OperationKind, Record, RoleId};
 use crate::resources::{Conversion, Limits, Quantities, Resources};
 
 const RESCIND_FILTER: Duration = Duration::from_secs(5);
@@ -12,6 +13,7 @@ const RESCIND_FILTER: Duration = Duration::from_secs(5);
 const OK: u16 = 200;
 const ACCEPTED: u16 = 202;
 const BAD_REQUEST: u16 = 400;
+const NOT_FOUND: u16 = 404;
 const CONFLICT: u16 = 409;
 
 #[derive(Debug)]
@@ -28,10 +30,7 @@ pub enum OperatorCall {
     ScheduleMaintenance(Vec<(AgentId, Unavailability)>),
     MachineDown,
     MachineUp,
-    Drain {
-        longest_grace: Option<Duration>,
-        mark_gone: bool,
-    },
+    Drain(Drain),
     Deactivate,
     Reactivate,
     MarkGone,
@@ -56,81 +55,140 @@ pub struct Request {
     pub attempt: u32,
 }
 
+impl Request {
+    /// A first attempt that is not repeated.
+    pub fn new(
+        action: &'static str,
+        call: OperatorCall,
+        agent: Option<AgentId>,
+        role: Option<RoleId>,
+    ) -> Self {
+        Self { action, call, agent, role, retries: (0, Duration::ZERO), attempt: 1 }
+    }
+}
+
 /// A conversion on its way to the allocator, after the rescinds.
-pub struct PendingUpdate {
+pub struct PendingConversion {
     request: Request,
     agent: AgentId,
-    life: u32,
+    /// The agent's count of removals as the request came.
+    removals: u32,
+    kind: OperationKind,
     conversion: Conversion,
     rescinded: u32,
 }
 
-/// The offers that a call rescinded, or why it is a bad request.
-pub type Handled = Result<u32, String>;
+/// Why a call did not succeed, with its HTTP status.
+pub struct Refusal(u16, String);
 
-impl Cluster {
-    /// When the operator's last call so far is answered.
-    pub fn operator_busy_until(&self) -> Time {
-        self.operator_busy_until
+impl Refusal {
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self(BAD_REQUEST, message.into())
     }
 
-    pub fn operate(&mut self, request: Request) {
-        let agent = request.agent.filter(|agent| self.agents[agent.index()].is_registered());
-        let registered = agent.ok_or_else(|| "no such agent is registered".to_owned());
-        let known = request.agent.ok_or_else(|| "no such agent".to_owned());
-        let role = request.role.ok_or_else(|| "no role is named".to_owned());
-        let handled = match &request.call {
+    pub fn conflict(message: &str) -> Self {
+        Self(CONFLICT, message.into())
+    }
+}
+
+/// How many offers a call rescinded, or why it did not succeed.
+pub type Handled = Result<u32, Refusal>;
+
+/// The answer to a request, which is recorded once all that the request set off has happened.
+pub struct Answer {
+    action: &'static str,
+    agent: Option<AgentId>,
+    role: Option<RoleId>,
+    attempt: u32,
+    status: u16,
+    offers_rescinded: u32,
+    message: String,
+}
+
+impl Master {
+    pub(super) fn operate(&mut self, request: Request) {
+        let outcome = match &request.call {
             OperatorCall::Convert(operation) => {
-                match registered
-                    .and_then(|agent| Ok((agent, self.check_operation(agent, operation)?)))
-                {
+                match self.check_conversion(request.agent, operation) {
                     Ok((agent, conversion)) => {
-                        return self.begin_update(request, agent, conversion);
+                        let kind = operation.kind();
+                        return self.begin_conversion(request, agent, kind, conversion);
                     }
-                    Err(message) => Err(message),
+                    Err(message) => Err(Refusal::bad_request(message)),
                 }
             }
-            OperatorCall::SetQuota { guarantees, limits, force } => {
-                role.and_then(|role| self.update_quota(role, guarantees, limits, *force))
-            }
-            OperatorCall::SetWeight(weight) => {
-                role.and_then(|role| self.update_weight(role, *weight))
-            }
-            OperatorCall::ScheduleMaintenance(windows) => self.schedule_maintenance(windows),
-            OperatorCall::MachineDown => known.and_then(|agent| self.take_machine_down(agent)),
-            OperatorCall::MachineUp => known.and_then(|agent| self.bring_machine_up(agent)),
-            OperatorCall::Drain { longest_grace, mark_gone } => {
-                registered.map(|agent| self.drain(agent, *longest_grace, *mark_gone))
-            }
-            OperatorCall::Deactivate => registered.map(|agent| self.deactivate(agent)),
-            OperatorCall::Reactivate => registered.and_then(|agent| self.reactivate(agent)),
-            OperatorCall::MarkGone => known.map(|agent| {
-                let rescinded = self.withdraw_from(agent);
-                self.mark_gone(agent);
-                rescinded
-            }),
-            OperatorCall::TearDown(framework) => {
-                let rescinded = self.rescind_everywhere(|offer| offer.framework == *framework);
-                self.tear_down(*framework);
-                Ok(rescinded)
-            }
-            OperatorCall::Preempt { frameworks, agents, count } => {
-                self.preempt_outright(frameworks, agents, *count);
-                Ok(0)
-            }
+            call => self.carry_out(call, request.agent, request.role),
         };
-        match handled {
-            Ok(rescinded) => self.answer(&request, OK, rescinded, ""),
-            Err(message) => self.answer(&request, BAD_REQUEST, 0, &message),
+        match outcome {
+            Ok(rescinded) => self.answer(&request, OK, rescinded, String::new()),
+            Err(Refusal(status, message)) => self.answer(&request, status, 0, message),
         }
     }
 
-    /// The master cannot see what is free, so it takes it for gone and rescinds offers until
+    fn carry_out(
+        &mut self,
+        call: &OperatorCall,
+        agent: Option<AgentId>,
+        role: Option<RoleId>,
+    ) -> Handled {
+        let membership =
+            agent.map_or(Membership::Absent, |agent| self.agents[agent.index()].membership);
+        let member = agent
+            .filter(|_| matches!(membership, Membership::Registered | Membership::Unreachable))
+            .ok_or_else(|| Refusal::bad_request("no such agent is registered"));
+        let machine = agent.ok_or_else(|| Refusal::bad_request("no such agent"));
+        let role = role.ok_or_else(|| Refusal::bad_request("no role is named"));
+        match call {
+            OperatorCall::Convert(_) => unreachable!("a conversion takes several steps"),
+            OperatorCall::SetQuota { guarantees, limits, force } => {
+                self.update_quota(role?, guarantees, limits, *force)
+            }
+            OperatorCall::SetWeight(weight) => self.update_weight(role?, *weight),
+            OperatorCall::ScheduleMaintenance(windows) => self.schedule_maintenance(windows),
+            OperatorCall::MachineDown => self.take_machine_down(machine?),
+            OperatorCall::MachineUp => self.bring_machine_up(machine?),
+            OperatorCall::Drain(drain) => self.drain(member?, *drain),
+            OperatorCall::Deactivate => Ok(self.deactivate(member?)),
+            OperatorCall::Reactivate => self.reactivate(member?),
+            OperatorCall::MarkGone if membership == Membership::Gone => Ok(0),
+            OperatorCall::MarkGone => {
+                let agent = member.map_err(|Refusal(_, message)| Refusal(NOT_FOUND, message))?;
+                let rescinded = self.withdraw_from(agent);
+                self.mark_gone(agent);
+                Ok(rescinded)
+            }
+            OperatorCall::TearDown(framework) => self.tear_down(*framework),
+            OperatorCall::Preempt { frameworks, agents, count } => {
+                self.preempt_youngest(frameworks, agents, *count);
+                Ok(0)
+            }
+        }
+    }
+
+    fn check_conversion(
+        &self,
+        agent: Option<AgentId>,
+        operation: &Operation,
+    ) -> Result<(AgentId, Conversion), String> {
+        let agent = agent.filter(|agent| self.agents[agent.index()].is_registered());
+        let agent = agent.ok_or("no such agent is registered")?;
+        Ok((agent, self.check_operation(agent, operation)?))
+    }
+
+    /// The master cannot see what is free, so it takes that for gone, and rescinds offers until
     /// those alone would do.
-    fn begin_update(&mut self, request: Request, agent: AgentId, conversion: Conversion) {
+    fn begin_conversion(
+        &mut self,
+        request: Request,
+        agent: AgentId,
+        kind: OperationKind,
+        conversion: Conversion,
+    ) {
         let mut offers = self.offers_on(agent);
-        if self.settings.rescind_order == RescindOrder::Random {
-            self.rescind_draws.shuffle(&mut offers);
+        match self.settings.rescind_order {
+            RescindOrder::Oldest => {}
+            RescindOrder::Newest => offers.reverse(),
+            RescindOrder::Random => self.rescind_draws.shuffle(&mut offers),
         }
         let (mut required, mut recovered) = (conversion.consumed.clone(), Resources::default());
         let shared = conversion.consumed.shared();
@@ -146,55 +204,52 @@ impl Cluster {
                 rescinded += 1;
             }
         }
-        let pending = PendingUpdate {
-            request,
-            agent,
-            life: self.agents[agent.index()].life,
-            conversion,
-            rescinded,
-        };
-        if self.latency.allocator.is_zero() {
-            self.update_available(pending);
+        let removals = self.agents[agent.index()].removals;
+        let pending = PendingConversion { request, agent, removals, kind, conversion, rescinded };
+        if self.latency.message.is_zero() {
+            self.convert_free_resources(pending);
         } else {
-            self.schedule_for_operator(
-                self.latency.allocator,
-                Event::UpdateAvailable(Box::new(pending)),
-            );
+            let timer = Timer::ConversionArrives(Box::new(pending));
+            self.set_timer(self.now + self.latency.message, timer);
         }
     }
 
-    pub(super) fn update_available(&mut self, pending: PendingUpdate) {
-        let PendingUpdate { mut request, agent, life, conversion, rescinded } = pending;
-        let shared = conversion.consumed.shared();
-        let is_untouched = self.agents[agent.index()].life == life && !self.is_held(agent, &shared);
-        if is_untouched && self.allocator.update_available(agent, &[conversion]) {
+    pub(super) fn convert_free_resources(&mut self, pending: PendingConversion) {
+        let PendingConversion { mut request, agent, removals, kind, conversion, rescinded } =
+            pending;
+        let is_untouched = self.agents[agent.index()].removals == removals
+            && !self.is_held(agent, &conversion.consumed.shared());
+        if is_untouched && self.allocator.update_available(agent, std::slice::from_ref(&conversion))
+        {
             self.agents[agent.index()].total = self.allocator.total(agent).clone();
+            self.command(agent, Command::Apply(kind, Box::new(conversion)));
             self.announce_total(agent);
             let rescinded = rescinded + self.rescind_overlent(agent);
-            return self.answer(&request, ACCEPTED, rescinded, "");
+            return self.answer(&request, ACCEPTED, rescinded, String::new());
         }
-        self.answer(&request, CONFLICT, rescinded, "the resources are not free");
+        self.answer(&request, CONFLICT, rescinded, "the resources are not free".into());
         let (retries, pause) = request.retries;
         if request.attempt <= retries {
             request.attempt += 1;
-            self.schedule_for_operator(pause, Event::Operator(Box::new(request)));
+            self.set_timer(self.now + pause, Timer::OperatorRetries(Box::new(request)));
         }
     }
 
     /// A shared volume always counts as free, so the master must see for itself that it is.
     fn is_held(&self, agent: AgentId, shared: &Resources) -> bool {
-        let tasks = self.allocations_on(agent).map(|(_, resources)| resources);
-        let offers = self.offers.standing_on(agent).map(|offer| &offer.resources);
-        !shared.is_empty() && tasks.chain(offers).any(|resources| resources.overlaps(shared))
+        let offers = self.offers.outstanding_on(agent).map(|offer| &offer.resources);
+        !shared.is_empty() && self.used_on(agent).chain(offers).any(|held| held.overlaps(shared))
     }
 
-    fn schedule_for_operator(&mut self, after: Duration, event: Event) {
-        self.operator_busy_until = self.operator_busy_until.max(self.now + after);
-        self.schedule_progress(after, event);
-    }
-
-    fn answer(&self, request: &Request, status: u16, offers_rescinded: u32, message: &str) {
+    fn answer(&mut self, request: &Request, status: u16, offers_rescinded: u32, message: String) {
         let Request { action, agent, role, attempt, .. } = *request;
+        let answer = Answer { action, agent, role, attempt, status, offers_rescinded, message };
+        self.steps.push_back(Step::Answer(Box::new(answer)));
+    }
+
+    pub(super) fn record_answer(&self, answer: &Answer) {
+        let Answer { action, agent, role, attempt, status, offers_rescinded, ref message } =
+            *answer;
         self.sink.emit(
             self.now,
             Record::Operation { action, agent, role, status, offers_rescinded, attempt, message },

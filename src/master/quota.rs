@@ -1,11 +1,11 @@
 //! Changes of quota and weight, with the offers that they rescind.
 
-use super::operator::Handled;
-use super::{Cluster, Offer};
+use super::operator::{Handled, Refusal};
+use super::{Master, Offer};
 use crate::record::{Record, RoleId};
 use crate::resources::{Limits, Quantities, Resources, is_within};
 
-impl Cluster {
+impl Master {
     /// Sets a quota without the master's checks, as one that was there before the run.
     pub fn set_quota(&mut self, role: RoleId, guarantees: &Quantities, limits: &Limits) {
         self.allocator.set_quota(role, guarantees.clone(), limits.clone());
@@ -27,9 +27,9 @@ impl Cluster {
     ) -> Handled {
         let name = self.allocator.role_name(role).to_owned();
         if name.contains('/') {
-            return Err("quota can be set on top-level roles only".into());
+            return Err(Refusal::bad_request("quota can be set on top-level roles only"));
         } else if !limits.contains(guarantees) {
-            return Err("a guarantee is above its limit".into());
+            return Err(Refusal::bad_request("a guarantee is above its limit"));
         }
         let mut have = self.consumption(&name);
         if !force {
@@ -44,13 +44,13 @@ impl Cluster {
                 .filter(|agent| agent.is_registered())
                 .for_each(|agent| capacity += &agent.total.firm().quantities());
             if !limits.contains(&have) {
-                return Err(
-                    "a limit is below what the role consumes; `force = true` overrides this".into(),
-                );
+                return Err(Refusal::bad_request(
+                    "a limit is below what the role consumes; `force = true` overrides this",
+                ));
             } else if !capacity.contains(&promised) {
-                return Err(
-                    "the guarantees exceed the cluster; `force = true` overrides this".into()
-                );
+                return Err(Refusal::bad_request(
+                    "the guarantees exceed the cluster; `force = true` overrides this",
+                ));
             }
         }
         self.set_quota(role, guarantees, limits);
@@ -82,7 +82,7 @@ impl Cluster {
     fn consumption(&self, role: &str) -> Quantities {
         let mut consumed = Quantities::default();
         let mut add = |resources: Resources| consumed += &resources.quantities();
-        for agent in self.agent_ids().filter(|agent| self.agents[agent.index()].is_registered()) {
+        for agent in self.registered_agents() {
             add(self.agents[agent.index()]
                 .total
                 .filter(|entry| entry.role().is_some_and(|owner| is_within(owner, role))));
@@ -97,11 +97,13 @@ impl Cluster {
 
     pub(super) fn update_weight(&mut self, role: RoleId, weight: f64) -> Handled {
         if weight <= 0.0 {
-            return Err("a weight must be positive".into());
+            return Err(Refusal::bad_request("a weight must be positive"));
         }
         self.set_weight(role, weight);
-        let has_framework =
-            self.frameworks.iter().any(|subscriber| subscriber.is_tracked_under(role));
+        // A framework that has left a role is still in it while it has a task or an executor there.
+        let has_framework = self.frameworks.iter().any(|each| each.is_subscribed_to(role))
+            || (self.registered_agents().flat_map(|agent| self.allocations_on(agent)))
+                .any(|(place, _)| place.role == role);
         Ok(if has_framework { self.rescind_everywhere(|_| true) } else { 0 })
     }
 }

@@ -2,12 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::messages::Event;
-use super::status::Ending;
-use super::{Call, Cluster, Message, Reason, TaskState};
+use super::messages::Step;
+use super::operator::{Handled, Refusal};
+use super::{Call, Master, Message, Output, Timer};
 use crate::allocator::FrameworkInfo;
-use crate::engine::Duration;
-use crate::record::{Detail, FrameworkId, OfferCounts, Record, RoleId};
+use crate::engine::{Duration, Time};
+use crate::machines::{Command, Update};
+use crate::record::{
+    Detail, FrameworkEvent, FrameworkId, OfferCounts, Reason, Record, RoleId, TaskState,
+};
 
 /// What a framework tells the master about itself.
 #[derive(Clone)]
@@ -17,20 +20,29 @@ pub struct Subscription {
     /// Whether its tasks outlive a break in their agent's connection.
     pub checkpoint: bool,
     pub failover_timeout: Duration,
+    /// Whether it stands for a framework that recovers by itself. It learns at once what a real
+    /// one finds out by reconciliation, and after a removal it can subscribe as if it were new.
+    pub reconciles: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Session {
+    /// It has not subscribed yet, or it was removed and may come back.
+    None,
+    Connected,
+    /// It is removed at that time, unless it subscribes before.
+    DisconnectedUntil(Time),
+    TornDown,
 }
 
 pub struct Subscriber {
-    pub subscription: Subscription,
-    /// Whether the allocator knows it.
-    registered: bool,
-    pub connected: bool,
-    torn_down: bool,
-    /// Counts its removals from the allocator.
-    pub life: u32,
-    /// Counts its disconnections, so that the timeout of an earlier one is ignored.
-    absence: u32,
+    subscription: Subscription,
+    session: Session,
     /// Calls that it sends once it is connected again.
-    pub unsent: Vec<Call>,
+    unsent: Vec<Call>,
+    /// Counts its removals from the allocator, so that grants from before one are dropped.
+    pub removals: u32,
+    /// What became of its offers in this instant.
     pub counts: SmallVec<[(RoleId, OfferCounts); 1]>,
     pub longest_filter: Duration,
 }
@@ -39,101 +51,158 @@ impl Subscriber {
     pub fn new(subscription: Subscription) -> Self {
         Self {
             subscription,
-            registered: false,
-            connected: false,
-            torn_down: false,
-            life: 0,
-            absence: 0,
+            session: Session::None,
             unsent: Vec::new(),
+            removals: 0,
             counts: SmallVec::new(),
             longest_filter: Duration::ZERO,
         }
     }
 
-    pub fn is_tracked_under(&self, role: RoleId) -> bool {
-        self.registered && self.subscription.info.roles.contains(&role)
+    pub fn subscription(&self) -> &Subscription {
+        &self.subscription
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.session == Session::Connected
+    }
+
+    /// Whether the allocator knows it.
+    fn is_registered(&self) -> bool {
+        matches!(self.session, Session::Connected | Session::DisconnectedUntil(_))
+    }
+
+    /// Whether messages reach it.
+    pub fn hears(&self) -> bool {
+        self.is_connected() || self.subscription.reconciles
+    }
+
+    pub fn is_subscribed_to(&self, role: RoleId) -> bool {
+        self.is_registered() && self.subscription.info.roles.contains(&role)
+    }
+
+    pub fn keep_for_later(&mut self, call: Call) {
+        self.unsent.push(call);
+    }
+
+    /// The roles that a call names, or all if it names none. A foreign role spoils the call.
+    fn named_roles(&self, roles: &[RoleId]) -> Option<SmallVec<[RoleId; 2]>> {
+        let own = &self.subscription.info.roles;
+        let named = if roles.is_empty() { own } else { roles };
+        named.iter().all(|role| own.contains(role)).then(|| named.into())
     }
 }
 
-impl Cluster {
+impl Master {
     pub fn longest_filter(&self, framework: FrameworkId) -> Duration {
         self.frameworks[framework.index()].longest_filter
     }
 
     pub fn is_torn_down(&self, framework: FrameworkId) -> bool {
-        self.frameworks[framework.index()].torn_down
+        self.frameworks[framework.index()].session == Session::TornDown
     }
 
-    /// Subscribes for the first time, again, or in place of a scheduler that is still connected.
-    pub fn subscribe(&mut self, framework: FrameworkId) {
+    /// The framework's present roles, suppression and capabilities.
+    pub fn framework_info(&self, framework: FrameworkId) -> &FrameworkInfo {
+        &self.frameworks[framework.index()].subscription.info
+    }
+
+    pub(super) fn send(&mut self, framework: FrameworkId, message: Message<'static>) {
+        if self.frameworks[framework.index()].hears() {
+            self.outputs.push_back(Output::Message(framework, message));
+        }
+    }
+
+    /// Passes on what Mesos does not say, if the framework finds it out by itself.
+    pub(super) fn reconcile(&mut self, framework: FrameworkId, message: Message<'static>) {
+        if self.frameworks[framework.index()].subscription.reconciles {
+            self.send(framework, message);
+        }
+    }
+
+    pub(super) fn subscribe(&mut self, framework: FrameworkId) {
         let subscriber = &mut self.frameworks[framework.index()];
-        if subscriber.torn_down {
-            return;
+        let (before, info) = (subscriber.session, subscriber.subscription.info.clone());
+        match before {
+            Session::TornDown => return,
+            Session::None => self.allocator.add_framework(framework, info, true),
+            Session::Connected | Session::DisconnectedUntil(_) => {
+                self.allocator.update_framework(framework, info);
+                self.allocator.set_framework_active(framework, true);
+            }
         }
-        let info = subscriber.subscription.info.clone();
-        let was_connected = std::mem::replace(&mut subscriber.connected, true);
-        let mut unsent = std::mem::take(&mut subscriber.unsent);
-        if std::mem::replace(&mut subscriber.registered, true) {
-            self.allocator.update_framework(framework, info);
-            self.allocator.set_framework_active(framework, true);
-        } else {
-            self.allocator.add_framework(framework, info, true);
-        }
-        if was_connected {
-            self.withdraw_offers(framework);
+        subscriber.session = Session::Connected;
+        let unsent = subscriber.unsent.drain(..);
+        self.steps.extend(unsent.map(|call| Step::Call(framework, Box::new(call))));
+        if before == Session::Connected {
+            self.discard_offers_of(framework);
         } else {
             self.cycles.request_all();
         }
-        self.log(framework, "subscribe");
+        self.log(framework, FrameworkEvent::Subscribed);
         self.send(framework, Message::Subscribed);
-        self.handle_calls(framework, &mut unsent);
+        if before != Session::None {
+            let agents: Vec<_> = self.registered_agents().collect();
+            agents
+                .into_iter()
+                .for_each(|agent| self.command(agent, Command::ResendUpdates(framework)));
+        }
     }
 
-    pub fn disconnect(&mut self, framework: FrameworkId) {
+    pub(super) fn disconnect(&mut self, framework: FrameworkId) {
         let subscriber = &mut self.frameworks[framework.index()];
-        if !std::mem::take(&mut subscriber.connected) {
+        if !subscriber.is_connected() {
             return;
         }
-        subscriber.absence += 1;
-        let (absence, timeout) = (subscriber.absence, subscriber.subscription.failover_timeout);
+        let deadline = self.now + subscriber.subscription.failover_timeout;
+        subscriber.session = Session::DisconnectedUntil(deadline);
         self.sink.emit(self.now, Record::FrameworkFailed { framework });
         self.allocator.set_framework_active(framework, false);
-        self.withdraw_offers(framework);
-        if timeout.is_zero() {
-            self.remove_framework(framework);
+        self.rescind_everywhere(|offer| offer.framework == framework);
+        for agent in self.agent_ids() {
+            self.rescind_inverse_offers(agent, |offer| offer.framework == framework);
+        }
+        self.reconcile(framework, Message::Disconnected);
+        if deadline == self.now {
+            self.time_out_framework(framework);
         } else {
-            self.schedule(timeout, Event::FailoverTimesOut(framework, absence));
+            self.set_timer(deadline, Timer::FailoverTimesOut(framework));
         }
     }
 
-    pub(super) fn time_out_framework(&mut self, framework: FrameworkId, absence: u32) {
-        let subscriber = &self.frameworks[framework.index()];
-        if !subscriber.connected && subscriber.absence == absence {
+    pub(super) fn time_out_framework(&mut self, framework: FrameworkId) {
+        let subscriber = &mut self.frameworks[framework.index()];
+        if subscriber.session == Session::DisconnectedUntil(self.now) {
+            let may_return = subscriber.subscription.reconciles;
+            subscriber.session = if may_return { Session::None } else { Session::TornDown };
             self.remove_framework(framework);
         }
     }
 
     /// Removes the framework for good.
-    pub(super) fn tear_down(&mut self, framework: FrameworkId) {
+    pub(super) fn tear_down(&mut self, framework: FrameworkId) -> Handled {
         let subscriber = &mut self.frameworks[framework.index()];
-        (subscriber.connected, subscriber.torn_down) = (false, true);
-        self.withdraw_offers(framework);
+        let was_registered = subscriber.is_registered();
+        subscriber.session = Session::TornDown;
+        let discarded = self.discard_offers_of(framework);
+        if !was_registered {
+            return Err(Refusal::bad_request("no such framework is registered"));
+        }
         self.remove_framework(framework);
+        Ok(discarded)
     }
 
-    /// Replaces the framework's roles. Its tasks in the others go on.
-    pub fn set_roles(&mut self, framework: FrameworkId, roles: Vec<RoleId>) {
+    pub(super) fn update_roles(
+        &mut self,
+        framework: FrameworkId,
+        roles: Vec<RoleId>,
+        suppressed: Vec<RoleId>,
+    ) {
         let subscriber = &mut self.frameworks[framework.index()];
+        let is_connected = subscriber.is_connected();
         let info = &mut subscriber.subscription.info;
-        let all_suppressed =
-            info.roles.iter().all(|role| info.suppressed.contains(role)) && !info.roles.is_empty();
-        info.suppressed = roles
-            .iter()
-            .copied()
-            .filter(|role| all_suppressed || info.suppressed.contains(role))
-            .collect();
-        info.roles.clone_from(&roles);
-        if subscriber.connected {
+        (info.roles, info.suppressed) = (roles.clone(), suppressed);
+        if is_connected {
             self.allocator.update_framework(framework, info.clone());
             self.rescind_everywhere(|offer| {
                 offer.framework == framework && !roles.contains(&offer.role)
@@ -142,61 +211,65 @@ impl Cluster {
     }
 
     /// A framework that is not connected subscribes that way next time.
-    pub(super) fn suppress(&mut self, framework: FrameworkId) {
+    pub(super) fn suppress(&mut self, framework: FrameworkId, roles: &[RoleId]) {
         let subscriber = &mut self.frameworks[framework.index()];
-        let info = &mut subscriber.subscription.info;
-        info.suppressed.clone_from(&info.roles);
-        if subscriber.connected {
-            self.allocator.suppress(framework, &[]);
-            self.log(framework, "suppress");
+        let Some(named) = subscriber.named_roles(roles) else {
+            return;
+        };
+        let suppressed = &mut subscriber.subscription.info.suppressed;
+        suppressed.retain(|role| !named.contains(role));
+        suppressed.extend(named);
+        if subscriber.is_connected() {
+            self.allocator.suppress(framework, roles);
+            self.log(framework, FrameworkEvent::Suppressed);
         }
     }
 
-    pub(super) fn revive(&mut self, framework: FrameworkId) {
+    pub(super) fn revive(&mut self, framework: FrameworkId, roles: &[RoleId]) {
         let subscriber = &mut self.frameworks[framework.index()];
-        subscriber.subscription.info.suppressed.clear();
-        if subscriber.connected {
-            self.allocator.revive(framework, &[]);
+        let Some(named) = subscriber.named_roles(roles) else {
+            return;
+        };
+        subscriber.subscription.info.suppressed.retain(|role| !named.contains(role));
+        if subscriber.is_connected() {
+            self.allocator.revive(framework, roles);
             self.cycles.request_all();
-            self.log(framework, "revive");
+            self.log(framework, FrameworkEvent::Revived);
         }
     }
 
-    /// Takes back its offers and inverse offers. The scheduler that held them is gone.
-    fn withdraw_offers(&mut self, framework: FrameworkId) {
-        self.rescind_everywhere(|offer| offer.framework == framework);
+    /// Ends the offers and inverse offers of a scheduler that is gone, and counts the offers.
+    fn discard_offers_of(&mut self, framework: FrameworkId) -> u32 {
+        let mut count = 0;
         for agent in self.agent_ids() {
+            for offer in self.offers_on(agent).iter().filter(|offer| offer.framework == framework) {
+                self.discard(offer.id);
+                count += 1;
+            }
             self.answer_inverse_offer(framework, agent, Duration::ZERO);
         }
-        self.send(framework, Message::Disconnected);
+        self.reconcile(framework, Message::Disconnected);
+        count
     }
 
     fn remove_framework(&mut self, framework: FrameworkId) {
         let subscriber = &mut self.frameworks[framework.index()];
-        if !std::mem::take(&mut subscriber.registered) {
-            return;
-        }
-        subscriber.life += 1;
+        subscriber.removals += 1;
         subscriber.unsent.clear();
         for agent in self.agent_ids() {
-            for task in self.agents[agent.index()].tasks_by_age() {
-                if self.is_owned(task, framework) {
-                    self.report(task, Ending(TaskState::Killed, Some(Reason::FrameworkRemoved)));
-                    self.forget(task);
-                }
+            let mut own = self.known_on(agent);
+            own.retain(|(place, _)| place.framework == framework);
+            self.end_all(agent, &own, Update(TaskState::Killed, Some(Reason::FrameworkRemoved)));
+            if self.agents[agent.index()].is_registered() {
+                let containers = own.into_iter().map(|(_, container)| container).collect();
+                self.command(agent, Command::ShutDownFramework(framework, containers));
             }
-            self.remove_executors(agent, |hosted| hosted.place.framework == framework);
-            self.after_departure(agent);
         }
         self.allocator.remove_framework(framework);
-        self.log(framework, "remove_framework");
+        self.log(framework, FrameworkEvent::Removed);
     }
 
-    fn log(&self, framework: FrameworkId, event: &'static str) {
-        self.sink.detail(self.now, || Detail {
-            event,
-            framework: Some(framework),
-            ..Detail::default()
-        });
+    fn log(&self, framework: FrameworkId, event: FrameworkEvent) {
+        self.sink.detail(self.now, || Detail::Framework { event, framework });
     }
 }

@@ -1,12 +1,13 @@
 //! The master's checks of offers, tasks and operations.
 
 use super::accept::{Acceptance, Place};
-use super::{Cluster, Executor, Operation, Task};
+use super::{Master, Operation};
 use crate::allocator::Capabilities;
+use crate::machines::{Executor, Task};
 use crate::record::{AgentId, FrameworkId, OfferId};
 use crate::resources::{Conversion, Entry, Resources, Scalar};
 
-impl Cluster {
+impl Master {
     pub(super) fn check_offers(
         &self,
         framework: FrameworkId,
@@ -38,28 +39,34 @@ impl Cluster {
         let mut needed = Resources::default();
         for task in tasks {
             check_task(task)?;
-            if !needed.is_plain() && claims_twice(&needed, &task.resources) {
+            if self.tasks.get(task.id()).is_some()
+                || call.tasks().any(|other| other.id() == task.id())
+            {
+                return Err("Task has the id of another task".into());
+            }
+            if !needed.is_plain() && claims_twice(&needed, task.resources()) {
                 return Err("Tasks of the group use the same ports or volumes".into());
             }
-            needed += &task.resources;
+            needed += task.resources();
         }
-        if let Some(executor) = tasks.first().and_then(|task| task.extras().executor.as_ref()) {
+        if let Some(executor) = tasks.first().and_then(Task::executor_of) {
             executor
-                .resources
+                .resources()
                 .validate()
                 .map_err(|fault| format!("Executor uses invalid resources: {fault}"))?;
-            if !executor.resources.shared().is_empty() || claims_twice(&needed, &executor.resources)
+            if !executor.resources().shared().is_empty()
+                || claims_twice(&needed, executor.resources())
             {
                 return Err("Executor uses a shared volume, or ports or volumes of its task".into());
             }
-            let whole = &needed + &executor.resources;
+            let whole = &needed + executor.resources();
             check_one_tenure_a_name(&whole)?;
-            let earlier =
-                call.launches.iter().filter_map(|(task, _)| task.extras().executor.as_ref());
-            let running = self.executor(call.place.framework, call.place.agent, executor.id);
-            match running.into_iter().chain(earlier).find(|other| other.id == executor.id) {
+            if self.is_of_another_role(call.place, executor) {
+                return Err("Executor runs in another role than the offer's".into());
+            }
+            match self.executor_like(call, executor) {
                 None => needed = whole,
-                Some(other) if other.resources == executor.resources => {}
+                Some(other) if other.resources() == executor.resources() => {}
                 Some(_) => {
                     return Err("Executor differs from the running one of the same id".into());
                 }
@@ -72,6 +79,24 @@ impl Cluster {
             ));
         }
         Ok(needed)
+    }
+
+    fn is_of_another_role(&self, place: Place, executor: &Executor) -> bool {
+        let running = self.find_executor(place.framework, place.agent, executor.id());
+        running.is_some_and(|index| {
+            self.agents[place.agent.index()].executors[index].place.role != place.role
+        })
+    }
+
+    /// The executor of the same id that runs already, or that an earlier task of the call starts.
+    pub(super) fn executor_like<'a>(
+        &'a self,
+        call: &'a Acceptance,
+        executor: &Executor,
+    ) -> Option<&'a Executor> {
+        let running = self.executor(call.place.framework, call.place.agent, executor.id());
+        let mut earlier = call.tasks().filter_map(Task::executor_of);
+        running.or_else(|| earlier.find(|other| other.id() == executor.id()))
     }
 
     /// The checks that frameworks and operators have in common.
@@ -96,10 +121,7 @@ impl Cluster {
             Operation::Destroy(volumes) => {
                 if !total.contains(volumes) {
                     return Err("the agent has no such volume".into());
-                } else if self
-                    .allocations_on(agent)
-                    .any(|(_, resources)| resources.overlaps(volumes))
-                {
+                } else if self.used_on(agent).any(|resources| resources.overlaps(volumes)) {
                     return Err("the volume is in use".into());
                 }
             }
@@ -113,7 +135,7 @@ impl Cluster {
         call: &Acceptance,
         operation: &Operation,
     ) -> Result<(), String> {
-        let subscription = &self.frameworks[call.place.framework.index()].subscription;
+        let subscription = &self.frameworks[call.place.framework.index()].subscription();
         let capabilities = subscription.info.capabilities;
         match operation {
             Operation::Reserve(resources) => {
@@ -143,7 +165,7 @@ impl Cluster {
                 return Err("a shared volume needs the SHARED_RESOURCES capability".into());
             }
             Operation::Destroy(volumes)
-                if call.launches.iter().any(|(task, _)| task.resources.overlaps(volumes)) =>
+                if call.tasks().any(|task| task.resources().overlaps(volumes)) =>
             {
                 return Err("the volume is in use".into());
             }
@@ -155,18 +177,18 @@ impl Cluster {
 
 fn check_task(task: &Task) -> Result<(), String> {
     let is_negative = |entry: Entry<'_>| entry.value.measure() < Scalar::ZERO;
-    if task.resources.validate().is_err() && task.resources.entries().any(is_negative) {
+    if task.resources().validate().is_err() && task.resources().entries().any(is_negative) {
         return Err(format!(
             "Task uses invalid resources: Invalid scalar resource: a value of {} is below 0",
-            task.resources
+            task.resources()
         ));
     }
-    task.resources.validate().map_err(|fault| format!("Task uses invalid resources: {fault}"))?;
-    if task.resources.is_empty() {
+    task.resources().validate().map_err(|fault| format!("Task uses invalid resources: {fault}"))?;
+    if task.resources().is_empty() {
         return Err("Task uses no resources".into());
     }
-    match task.extras().memory_limit {
-        Some(limit) if limit < task.resources.scalar("mem") => {
+    match task.stated_memory_limit() {
+        Some(limit) if limit < task.resources().scalar("mem") => {
             Err("Task's memory limit is below its request".into())
         }
         _ => Ok(()),
@@ -174,7 +196,7 @@ fn check_task(task: &Task) -> Result<(), String> {
 }
 
 pub fn check_group_executor(executor: &Executor, tasks: &[Task]) -> Result<(), String> {
-    let amount = |name| executor.resources.scalar(name);
+    let amount = |name| executor.resources().scalar(name);
     if amount("cpus") < Scalar::from_milli(10)
         || amount("mem") < Scalar::from_milli(32_000)
         || amount("disk") <= Scalar::ZERO
@@ -183,11 +205,7 @@ pub fn check_group_executor(executor: &Executor, tasks: &[Task]) -> Result<(), S
             "A group's executor needs at least 0.01 cpus, 32 MB of memory and some disk".into()
         );
     }
-    if tasks
-        .iter()
-        .filter_map(|task| task.extras().executor.as_ref())
-        .any(|own| own.id != executor.id)
-    {
+    if tasks.iter().filter_map(Task::executor_of).any(|own| own.id() != executor.id()) {
         return Err("A task names another executor than its group's".into());
     }
     Ok(())

@@ -7,8 +7,6 @@ mod account;
 mod agents;
 mod amounts;
 mod cluster;
-#[cfg(test)]
-mod conservation;
 mod digest;
 mod excess;
 mod fairness;
@@ -32,8 +30,6 @@ mod tests;
 mod view;
 mod work;
 
-#[cfg(test)]
-pub use conservation::Conservation;
 pub use digest::Digest;
 pub use job::slowdown;
 pub use observer::{Metrics, MetricsSettings};

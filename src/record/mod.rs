@@ -2,14 +2,20 @@
 
 mod attempt;
 mod catalog;
+mod detail;
 mod ids;
 #[cfg(test)]
 pub(crate) mod script;
+mod sink;
 mod stream;
+mod task_state;
 
 pub use attempt::{Attempt, Run, Wait};
 pub use catalog::{AgentEntry, Catalog, FrameworkEntry, KindEntry, RoleEntry};
+pub use detail::{Detail, FrameworkEvent, LogLine, OfferEvent, OperationKind};
 pub use ids::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
+pub use sink::Sink;
 pub use stream::{
-    Combine, Detail, Hold, HoldState, JobOutcome, Observer, OfferCounts, Party, Record, TaskOutcome,
+    Combine, Hold, HoldState, JobOutcome, Observer, OfferCounts, Party, Record, TaskOutcome,
 };
+pub use task_state::{Reason, TaskState};

@@ -1,6 +1,6 @@
 //! What a run tells its observers.
 
-use super::{AgentId, Attempt, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
+use super::{AgentId, Attempt, Detail, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
 use crate::engine::{Duration, Time};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -174,7 +174,7 @@ pub enum Record<'a> {
     Stuck {
         until: Time,
     },
-    /// A line for the event log.
+    /// A step of Mesos's protocol. Only with detail.
     Detail(Detail<'a>),
 }
 
@@ -288,20 +288,4 @@ pub struct Party {
 pub enum Combine {
     Sum,
     Mean,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Detail<'a> {
-    /// Such as `offer`, `decline`, `rescind`, `status` or `suppress`.
-    pub event: &'static str,
-    pub framework: Option<FrameworkId>,
-    pub role: Option<RoleId>,
-    pub agent: Option<AgentId>,
-    /// The number of the offer or of the launch.
-    pub id: Option<u64>,
-    pub resources: Option<&'a Resources>,
-    /// Mesos's name of a task state, such as `TASK_ERROR`.
-    pub state: &'static str,
-    pub reason: &'static str,
-    pub message: &'a str,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::sheet::{Fields, Sheet};
 use crate::engine::Time;
 use crate::input::Problem;
-use crate::record::{Attempt, Catalog, Detail, JobId, Record};
+use crate::record::{Attempt, Catalog, JobId, LogLine, Record};
 
 const COLUMNS: [&str; 12] = [
     "time",
@@ -34,8 +34,8 @@ type Subject = (Option<JobId>, Option<u32>);
 
 const NOBODY: Subject = (None, None);
 
-fn event(event: &'static str) -> Detail<'static> {
-    Detail { event, ..Detail::default() }
+fn event(event: &'static str) -> LogLine<'static> {
+    LogLine { event, ..LogLine::default() }
 }
 
 impl EventLog {
@@ -45,12 +45,12 @@ impl EventLog {
 
     pub fn observe(&mut self, now: Time, record: &Record<'_>) {
         match *record {
-            Record::Detail(detail) => self.write(now, detail, NOBODY),
+            Record::Detail(detail) => self.write(now, detail.log_line(), NOBODY),
             Record::JobSubmitted { job, framework, role, label, .. } => {
                 let (framework, role, message) = (Some(framework), Some(role), label.unwrap_or(""));
                 self.write(
                     now,
-                    Detail { framework, role, message, ..event("job_submitted") },
+                    LogLine { framework, role, message, ..event("job_submitted") },
                     (Some(job), None),
                 );
             }
@@ -58,7 +58,7 @@ impl EventLog {
                 let (agent, resources) = (Some(agent), Some(resources));
                 self.write(
                     now,
-                    Detail { agent, resources, ..event("task_started") },
+                    LogLine { agent, resources, ..event("task_started") },
                     (Some(job), Some(task)),
                 );
             }
@@ -68,21 +68,21 @@ impl EventLog {
                 let (state, message) = (outcome.name(), if requeued { "requeued" } else { "" });
                 self.write(
                     now,
-                    Detail { state, message, ..event("task_stopped") },
+                    LogLine { state, message, ..event("task_stopped") },
                     (Some(job), Some(task)),
                 );
             }
             Record::JobEnded { job, outcome, .. } => {
                 self.write(
                     now,
-                    Detail { state: outcome.name(), ..event("job_ended") },
+                    LogLine { state: outcome.name(), ..event("job_ended") },
                     (Some(job), None),
                 );
             }
             Record::Preempted { id, cause, agent, victim, resources, .. } => {
                 let (framework, agent, resources) =
                     (Some(victim.framework), Some(agent), Some(resources));
-                let detail = Detail {
+                let detail = LogLine {
                     framework,
                     agent,
                     id: Some(id),
@@ -101,23 +101,25 @@ impl EventLog {
         let detail = match *record {
             Record::AgentChanged { agent, total } => {
                 let name = if total.is_some() { "agent_total" } else { "agent_left" };
-                Detail { agent: Some(agent), resources: total, ..event(name) }
+                LogLine { agent: Some(agent), resources: total, ..event(name) }
             }
-            Record::AgentFailed { agent } => Detail { agent: Some(agent), ..event("agent_failed") },
+            Record::AgentFailed { agent } => {
+                LogLine { agent: Some(agent), ..event("agent_failed") }
+            }
             Record::FrameworkFailed { framework } => {
-                Detail { framework: Some(framework), ..event("framework_failed") }
+                LogLine { framework: Some(framework), ..event("framework_failed") }
             }
             Record::WeightSet { role, weight } => {
                 text = weight.to_string();
-                Detail { role: Some(role), message: &text, ..event("weight") }
+                LogLine { role: Some(role), message: &text, ..event("weight") }
             }
             Record::QuotaSet { role, guarantees, limits } => {
                 text = format!("guarantee [{guarantees}] limit [{limits}]");
-                Detail { role: Some(role), message: &text, ..event("quota") }
+                LogLine { role: Some(role), message: &text, ..event("quota") }
             }
             Record::Operation { action, agent, role, status, message, .. } => {
                 text = format!("{status} {message}");
-                Detail {
+                LogLine {
                     agent,
                     role,
                     reason: action,
@@ -130,7 +132,7 @@ impl EventLog {
         self.write(now, detail, NOBODY);
     }
 
-    fn write(&mut self, now: Time, detail: Detail<'_>, (job, task): Subject) {
+    fn write(&mut self, now: Time, detail: LogLine<'_>, (job, task): Subject) {
         let Catalog { frameworks, roles, agents, .. } = &*self.catalog;
         self.sheet.row(|row| {
             row.time(now).word(detail.event);

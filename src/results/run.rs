@@ -19,6 +19,7 @@ pub fn run_into(
     scenario: &Scenario,
     folder: &Path,
     command: &str,
+    check: bool,
     progress: &mut dyn FnMut(Progress) -> bool,
 ) -> Result<Outcome, Problem> {
     // Hashed first, since the scenario may well be edited during a long run.
@@ -29,8 +30,12 @@ pub fn run_into(
         TableWriter::new(folder, scenario.catalog.clone(), choice, resource_names(scenario));
     let writer = Rc::new(RefCell::new(writer));
     let observer: Rc<RefCell<dyn Observer>> = writer.clone();
-    let options =
-        RunOptions { observer: Some(observer), progress: Some(progress), ..RunOptions::default() };
+    let options = RunOptions {
+        observer: Some(observer),
+        progress: Some(progress),
+        check,
+        ..RunOptions::default()
+    };
     let outcome = simulation::run(scenario, options)?;
     let writer = Rc::into_inner(writer).expect("the run has let go of its observers");
     writer.into_inner().finish()?;

@@ -232,8 +232,13 @@ impl Loader<'_> {
             roles,
         };
         let (principal, failover_timeout) = (settings.principal.clone(), habits.failover_timeout);
-        let subscription =
-            Subscription { info, principal, checkpoint: habits.checkpoint, failover_timeout };
+        let subscription = Subscription {
+            info,
+            principal,
+            checkpoint: habits.checkpoint,
+            failover_timeout,
+            reconciles: true,
+        };
         let id = FrameworkId::from_index(self.frameworks.len());
         let executor = settings.executor.as_ref().map(|executor| executor.resources.clone());
         self.frameworks.push(FrameworkPlan {

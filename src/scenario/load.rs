@@ -11,8 +11,9 @@ use super::{AgentPlan, FORMAT, FrameworkPlan, OutputSettings, RunSettings, Scena
 use crate::allocator::AllocatorSettings;
 use crate::engine::{Duration, Time};
 use crate::input::{Document, Problems, Table};
-use crate::master::{Latency, MasterSettings};
+use crate::master::MasterSettings;
 use crate::metrics::MetricsSettings;
+use crate::network::Latency;
 use crate::record::{AgentId, Catalog};
 use crate::registry::Registry;
 use crate::resources::{Quantities, Resources};

@@ -44,8 +44,9 @@ pub use sweep_settings::SweepSettings;
 
 use crate::allocator::AllocatorSettings;
 use crate::input::{Document, Problems};
-use crate::master::{Latency, MasterSettings};
+use crate::master::MasterSettings;
 use crate::metrics::{MetricsSettings, SeriesMemory};
+use crate::network::Latency;
 use crate::record::Catalog;
 use crate::registry::Registry;
 use crate::resources::Quantities;

@@ -16,7 +16,8 @@ use super::{OutputSettings, RunSettings, SweepSettings};
 use crate::allocator::AllocatorSettings;
 use crate::frameworks::{FrameworkSettings, JobRules};
 use crate::input::OneOrMany;
-use crate::master::{HostSettings, Latency, MasterSettings};
+use crate::master::{HostSettings, MasterSettings};
+use crate::network::Latency;
 use crate::registry::Registry;
 use crate::workload::{FileSettings, JobSettings, MachineSettings, TraceSettings};
 

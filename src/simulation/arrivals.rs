@@ -4,7 +4,7 @@ mod dependencies;
 
 use std::collections::BTreeMap;
 
-use super::{Cue, Simulation};
+use super::{Simulation, Timer};
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::frameworks::Submission;
 use crate::input::Problem;
@@ -146,7 +146,7 @@ impl Simulation<'_> {
         if is_in_time {
             self.arrivals.due += 1;
             self.arrivals.due_until = self.arrivals.due_until.max(at);
-            self.cue(at, Cue::Arrival, index, 0);
+            self.cluster.set_timer(at, Timer::Arrival { source: index });
         }
         is_in_time
     }

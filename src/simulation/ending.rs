@@ -116,7 +116,7 @@ impl Simulation<'_> {
             is_away.then_some(plan.habits.failover_timeout)
         });
         let mut agents = (0..cluster.agent_count()).map(AgentId::from_index);
-        let pings = agents.any(|agent| cluster.has_failed(agent)).then(|| {
+        let pings = agents.any(|agent| cluster.machines().has_failed(agent)).then(|| {
             master.agent_ping_timeout.times(u64::from(master.max_agent_ping_timeouts) + 1)
         });
         failovers.chain(pings).max().unwrap_or_default()

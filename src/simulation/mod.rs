@@ -14,11 +14,16 @@ pub mod tests;
 pub use ending::Ended;
 pub use run::{Outcome, Progress, RunOptions, cancelled, run};
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::checks::Checker;
 use crate::engine::Time;
-use crate::frameworks::{Outbox, Scheduler};
+use crate::frameworks::{self, Outbox, Scheduler};
 use crate::input::Problem;
-use crate::master::{Alarm, Cluster};
-use crate::record::FrameworkId;
+use crate::master::{Cluster, Input};
+use crate::network::Network;
+use crate::record::{AgentId, FrameworkId};
 use crate::scenario::Scenario;
 use arrivals::Arrivals;
 use outages::Outages;
@@ -30,7 +35,9 @@ const MOST_CALLBACKS_AN_INSTANT: u64 = 2_000_000;
 /// A run under way, an instant at a time.
 pub struct Simulation<'a> {
     scenario: &'a Scenario,
-    cluster: Cluster,
+    cluster: Network<Timer>,
+    /// Audits the books after every event, if the run is checked.
+    checker: Option<Rc<RefCell<Checker>>>,
     schedulers: Vec<Scheduler>,
     outbox: Outbox,
     arrivals: Arrivals,
@@ -43,28 +50,17 @@ pub struct Simulation<'a> {
     last_caller: Option<FrameworkId>,
 }
 
-/// The kinds of the simulation's own alarms.
+/// What the simulation is to be woken for. Numbers are indices into the scenario's lists.
 #[derive(Clone, Copy)]
-enum Cue {
-    Subscribe,
-    AgentChange,
-    Arrival,
-    Event,
-    Failure,
-    Repair,
-    AgentReturn,
-}
-
-impl Cue {
-    const ALL: [Self; 7] = [
-        Self::Subscribe,
-        Self::AgentChange,
-        Self::Arrival,
-        Self::Event,
-        Self::Failure,
-        Self::Repair,
-        Self::AgentReturn,
-    ];
+pub enum Timer {
+    Framework(FrameworkId, frameworks::Timer),
+    Subscribe(FrameworkId),
+    AgentChange { agent: AgentId, change: usize },
+    Arrival { source: usize },
+    Event { event: usize, occurrence: u64 },
+    Failure { unit: usize },
+    Repair { unit: usize },
+    AgentReturn(AgentId),
 }
 
 impl Simulation<'_> {
@@ -82,53 +78,44 @@ impl Simulation<'_> {
         self.cluster.advance_to(at);
         self.callbacks_this_instant = 0;
         while self.cluster.next_time() == at {
-            if let Some(alarm) = self.cluster.step() {
-                self.ring(alarm)?;
+            if let Some(timer) = self.cluster.step() {
+                self.fire(timer)?;
             }
             self.deliver()?;
-            #[cfg(test)]
-            self.cluster.audit();
+            if let Some(checker) = &self.checker {
+                checker.borrow_mut().audit(self.cluster.master(), self.cluster.machines());
+            }
             self.catch_loop()?;
         }
         if let Some((part, message)) = self.cluster.allocator().failure() {
             let text = format!("the {part} stopped the run at {at} s: {message}");
             return Err(Problem::new(text));
         }
-        self.cluster.close_instant();
+        self.cluster.tell_master(Input::EndOfInstant);
         Ok(self.cluster.next_time())
     }
 
-    fn cue(&mut self, at: Time, cue: Cue, owner: usize, token: u64) {
-        self.cluster.set_alarm(
-            at,
-            Alarm { kind: Scheduler::ALARM_KINDS + cue as u8, owner: owner as u32, token },
-        );
-    }
-
-    fn ring(&mut self, alarm: Alarm) -> Result<(), Problem> {
-        let owner = alarm.owner as usize;
-        let Some(cue) = alarm.kind.checked_sub(Scheduler::ALARM_KINDS) else {
-            return self.call_back(FrameworkId::from_index(owner), |scheduler, cluster, outbox| {
-                scheduler.ring(cluster, outbox, alarm)
-            });
-        };
-        match Cue::ALL[usize::from(cue)] {
-            Cue::Subscribe => self.cluster.subscribe(FrameworkId::from_index(owner)),
-            Cue::AgentChange => self.change_agent(owner, alarm.token as usize),
-            Cue::Arrival => self.arrive(owner)?,
-            Cue::Event => self.play_event(owner, alarm.token)?,
-            Cue::Failure => self.begin_failure(owner),
-            Cue::Repair => self.end_failure(owner),
-            Cue::AgentReturn => self.end_outage(crate::record::AgentId::from_index(owner)),
+    fn fire(&mut self, timer: Timer) -> Result<(), Problem> {
+        match timer {
+            Timer::Framework(framework, timer) => self
+                .call_back(framework, |scheduler, master, outbox| {
+                    scheduler.fire(master, outbox, timer)
+                })?,
+            Timer::Subscribe(framework) => self.cluster.tell_master(Input::Subscribe(framework)),
+            Timer::AgentChange { agent, change } => self.change_agent(agent, change),
+            Timer::Arrival { source } => self.arrive(source)?,
+            Timer::Event { event, occurrence } => self.play_event(event, occurrence)?,
+            Timer::Failure { unit } => self.begin_failure(unit),
+            Timer::Repair { unit } => self.end_failure(unit),
+            Timer::AgentReturn(agent) => self.end_outage(agent),
         }
         Ok(())
     }
 
     fn deliver(&mut self) -> Result<(), Problem> {
-        while let Some((framework, message)) = self.cluster.next_message() {
-            self.call_back(framework, |scheduler, cluster, outbox| {
-                scheduler.receive(cluster, outbox, &message)
-            })?;
+        while let Some((framework, message, master)) = self.cluster.next_message() {
+            self.schedulers[framework.index()].receive(master, &mut self.outbox, &message);
+            self.carry_out(framework)?;
             if self.callbacks_this_instant > MOST_CALLBACKS_AN_INSTANT {
                 self.catch_loop()?;
             }
@@ -156,17 +143,19 @@ impl Simulation<'_> {
                 self.cluster.now()
             )));
         }
-        if !self.outbox.alarms.is_empty()
+        if !self.outbox.timers.is_empty()
             || self.outbox.calls.last().is_some_and(|call| call.is_request())
         {
             self.last_caller = Some(framework);
         }
         self.cluster.call(framework, &mut self.outbox.calls);
-        for (at, alarm) in self.outbox.alarms.drain(..) {
-            self.cluster.set_alarm(at, alarm);
+        for (at, timer) in self.outbox.timers.drain(..) {
+            self.cluster.set_timer(at, Timer::Framework(framework, timer));
         }
         if self.wants_demand {
-            self.cluster.set_demand(framework, self.schedulers[framework.index()].demand());
+            self.cluster
+                .master_mut()
+                .set_demand(framework, self.schedulers[framework.index()].demand());
         }
         while let Some((framework, kind, job)) = self.outbox.ended_jobs.pop() {
             self.note_job_end(framework, kind, job);

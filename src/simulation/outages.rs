@@ -1,8 +1,9 @@
 //! Failures drawn at random, and outages that overlap.
 
-use super::{Cue, Simulation};
+use super::{Simulation, Timer};
 use crate::engine::{Duration, Stream, Time};
-use crate::master::Outage;
+use crate::machines::{Incident, Outage};
+use crate::master::Input;
 use crate::record::AgentId;
 use crate::scenario::{Scenario, Victims};
 
@@ -30,16 +31,16 @@ impl Outages {
 
 impl Simulation<'_> {
     pub(super) fn start_failures(&mut self) {
-        (0..self.outages.units.len()).for_each(|unit| self.cue_failure(unit));
+        (0..self.outages.units.len()).for_each(|unit| self.schedule_failure(unit));
     }
 
-    fn cue_failure(&mut self, unit: usize) {
+    fn schedule_failure(&mut self, unit: usize) {
         let (plan, _, draws) = &mut self.outages.units[unit];
         let settings = &self.scenario.failures[*plan].settings;
         let at = self.cluster.now().max(settings.from)
             + settings.between.sample(draws).max(Duration::from_micros(1));
         if settings.until.is_none_or(|until| at < until) {
-            self.cue(at, Cue::Failure, unit, 0);
+            self.cluster.set_timer(at, Timer::Failure { unit });
         }
     }
 
@@ -52,11 +53,13 @@ impl Simulation<'_> {
             Victims::Agents(agents) => {
                 agents.iter().for_each(|&agent| self.begin_outage(agent, plan.settings.mode))
             }
-            Victims::Framework(framework) => self.cluster.disconnect(*framework),
+            Victims::Framework(framework) => {
+                self.cluster.tell_master(Input::Disconnect(*framework))
+            }
         }
         if let Some(at) = repaired {
             self.hope_for_repair(at);
-            self.cue(at, Cue::Repair, unit, 0);
+            self.cluster.set_timer(at, Timer::Repair { unit });
         }
     }
 
@@ -74,28 +77,28 @@ impl Simulation<'_> {
             Victims::Framework(framework)
                 if self.cluster.now() >= self.schedulers[framework.index()].settings().start =>
             {
-                self.cluster.subscribe(*framework);
+                self.cluster.tell_master(Input::Subscribe(*framework));
             }
             Victims::Framework(_) => {}
         }
-        self.cue_failure(unit);
+        self.schedule_failure(unit);
     }
 
     pub(super) fn begin_outage(&mut self, agent: AgentId, mode: Outage) {
         self.outages.depth[agent.index()] += 1;
-        self.cluster.fail(agent, mode);
+        self.cluster.undergo(agent, Incident::Fail(mode));
     }
 
     pub(super) fn end_outage(&mut self, agent: AgentId) {
         let depth = &mut self.outages.depth[agent.index()];
         *depth = depth.saturating_sub(1);
-        if *depth == 0 && self.cluster.has_failed(agent) {
-            self.cluster.join(agent);
+        if *depth == 0 && self.cluster.machines().has_failed(agent) {
+            self.cluster.undergo(agent, Incident::Start);
         }
     }
 
     pub(super) fn end_all_outages(&mut self, agent: AgentId) {
         self.outages.depth[agent.index()] = 0;
-        self.cluster.join(agent);
+        self.cluster.undergo(agent, Incident::Start);
     }
 }

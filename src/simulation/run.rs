@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{Ended, Simulation, stuck};
+use crate::checks::Checker;
 use crate::engine::Time;
 use crate::frameworks::Scheduler;
 use crate::input::{Problem, Problems};
@@ -39,6 +40,8 @@ pub struct RunOptions<'a> {
     pub probe: Option<Probe<'a>>,
     /// Runs the cycles that can offer nothing too. It changes no result, which tests show.
     pub runs_idle_cycles: bool,
+    /// Audits the books and conservation after every event.
+    pub check: bool,
 }
 
 pub struct Outcome {
@@ -47,6 +50,7 @@ pub struct Outcome {
     pub tables: Tables,
     pub end: Time,
     pub failed_expectations: Problems,
+    pub failed_checks: Problems,
     /// That it got stuck, or ended before its events.
     pub warnings: Problems,
 }
@@ -55,6 +59,7 @@ struct Observers {
     metrics: Option<Metrics>,
     digest: Digest,
     operator_calls: u64,
+    checker: Option<Rc<RefCell<Checker>>>,
     other: Option<Rc<RefCell<dyn Observer>>>,
 }
 
@@ -65,13 +70,17 @@ impl Observer for Observers {
         }
         self.digest.observe(now, record);
         self.operator_calls += u64::from(matches!(record, Record::Operation { .. }));
+        if let Some(checker) = &self.checker {
+            checker.borrow_mut().observe(now, record);
+        }
         if let Some(other) = &self.other {
             other.borrow_mut().observe(now, record);
         }
     }
 
     fn wants_detail(&self) -> bool {
-        self.other.as_ref().is_some_and(|other| other.borrow().wants_detail())
+        self.checker.is_some()
+            || self.other.as_ref().is_some_and(|other| other.borrow().wants_detail())
     }
 }
 
@@ -116,14 +125,18 @@ pub fn run(scenario: &Scenario, mut options: RunOptions<'_>) -> Result<Outcome, 
 
 impl<'a> Run<'a> {
     fn new(scenario: &'a Scenario, options: &mut RunOptions<'_>) -> Result<Self, Problem> {
+        let checker =
+            options.check.then(|| Rc::new(RefCell::new(Checker::new(scenario.catalog.clone()))));
         let observers = Rc::new(RefCell::new(Observers {
             metrics: Some(Metrics::new(scenario.catalog.clone(), &scenario.metrics)),
             digest: Digest::default(),
             operator_calls: 0,
+            checker: checker.clone(),
             other: options.observer.take(),
         }));
         let sink = Sink::new(observers.clone());
-        let simulation = Simulation::new(scenario, sink, !options.runs_idle_cycles)?;
+        let simulation =
+            Simulation { checker, ..Simulation::new(scenario, sink, !options.runs_idle_cycles)? };
         let timed = |each: &'a Expectation| (each.settings.at.unwrap_or(Time::NEVER), each);
         let mut expectations: Vec<_> = scenario.expectations.iter().map(timed).collect();
         expectations.sort_by_key(|&(at, _)| at);
@@ -175,7 +188,12 @@ impl<'a> Run<'a> {
         let tables =
             observers.metrics.take().map(|metrics| metrics.finish(end)).unwrap_or_default();
         let (digest, failed_expectations) = (observers.digest.hex(), self.failed_expectations);
-        Outcome { summary, digest, tables, end, failed_expectations, warnings }
+        let failed_checks = observers
+            .checker
+            .take()
+            .map(|checker| checker.borrow_mut().finish())
+            .unwrap_or_default();
+        Outcome { summary, digest, tables, end, failed_expectations, failed_checks, warnings }
     }
 }
 

@@ -1,32 +1,37 @@
 //! Playing a scenario's `[[events]]`.
 
-use super::{Cue, Simulation};
+use super::{Simulation, Timer};
 use crate::engine::{Duration, Stream};
 use crate::input::Problem;
-use crate::master::{Call, OperatorCall, Request, Unavailability};
+use crate::machines::{Drain, Incident};
+use crate::master::{Call, Input, OperatorCall, Request, Unavailability};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::scenario::{Action, AgentAction, FrameworkAction};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-fn request(
-    action: &'static str,
-    call: OperatorCall,
-    agent: Option<AgentId>,
-    role: Option<RoleId>,
-) -> Request {
-    Request { action, call, agent, role, retries: (0, Duration::ZERO), attempt: 1 }
-}
-
 impl Simulation<'_> {
-    pub(super) fn cue_event(&mut self, index: usize, number: u64) {
+    fn operate(&mut self, request: Request) {
+        self.cluster.tell_master(Input::Operator(Box::new(request)));
+    }
+
+    /// The call that gives a framework these roles. One that wants no offers goes on wanting none.
+    fn change_of_roles(&self, framework: FrameworkId, roles: &[RoleId]) -> Call {
+        let info = self.cluster.framework_info(framework);
+        let is_suppressed = |role: &RoleId| info.suppressed.contains(role);
+        let wants_none = !info.roles.is_empty() && info.roles.iter().all(is_suppressed);
+        let suppressed = roles.iter().copied().filter(|role| wants_none || is_suppressed(role));
+        Call::Update { roles: roles.to_vec(), suppressed: suppressed.collect() }
+    }
+
+    pub(super) fn schedule_event(&mut self, index: usize, number: u64) {
         if let Some(at) = self.scenario.events[index].settings.occurrence(number) {
-            self.cue(at, Cue::Event, index, number);
+            self.cluster.set_timer(at, Timer::Event { event: index, occurrence: number });
         }
     }
 
     pub(super) fn play_event(&mut self, index: usize, number: u64) -> Result<(), Problem> {
-        self.cue_event(index, number + 1);
+        self.schedule_event(index, number + 1);
         let event = &self.scenario.events[index];
         let name = event.settings.action.text();
         let (call, role) = match &event.action {
@@ -59,7 +64,7 @@ impl Simulation<'_> {
             Action::SetWeight { role, weight } => (OperatorCall::SetWeight(*weight), Some(*role)),
             Action::ClearMaintenance => (OperatorCall::ScheduleMaintenance(Vec::new()), None),
         };
-        self.cluster.operate(request(name, call, None, role));
+        self.operate(Request::new(name, call, None, role));
         Ok(())
     }
 
@@ -71,16 +76,16 @@ impl Simulation<'_> {
     ) {
         let known = agents.iter().flatten().copied();
         let mut call_for_each = |call: &dyn Fn() -> OperatorCall| {
-            agents
-                .iter()
-                .for_each(|&agent| self.cluster.operate(request(name, call(), agent, None)))
+            agents.iter().for_each(|&agent| self.operate(Request::new(name, call(), agent, None)))
         };
         match action {
             AgentAction::MachineDown => call_for_each(&|| OperatorCall::MachineDown),
             AgentAction::MachineUp => call_for_each(&|| OperatorCall::MachineUp),
-            AgentAction::Drain(keys) => call_for_each(&|| OperatorCall::Drain {
-                longest_grace: keys.max_grace_period,
-                mark_gone: keys.mark_gone,
+            AgentAction::Drain(keys) => call_for_each(&|| {
+                OperatorCall::Drain(Drain {
+                    longest_grace: keys.max_grace_period,
+                    mark_gone: keys.mark_gone,
+                })
             }),
             AgentAction::Deactivate => call_for_each(&|| OperatorCall::Deactivate),
             AgentAction::Reactivate => call_for_each(&|| OperatorCall::Reactivate),
@@ -95,9 +100,9 @@ impl Simulation<'_> {
                         conversion.keys.retries,
                         conversion.keys.retry_after.unwrap_or(RETRY_PAUSE),
                     );
-                    self.cluster.operate(Request {
+                    self.operate(Request {
                         retries,
-                        ..request(name, call, agent, conversion.role)
+                        ..Request::new(name, call, agent, conversion.role)
                     });
                 }
             }
@@ -105,7 +110,7 @@ impl Simulation<'_> {
                 let window = Unavailability { start: keys.start, duration: keys.length };
                 let call =
                     OperatorCall::ScheduleMaintenance(known.map(|agent| (agent, window)).collect());
-                self.cluster.operate(request(name, call, None, None));
+                self.operate(Request::new(name, call, None, None));
             }
             AgentAction::Preempt { frameworks, count } => {
                 let call = OperatorCall::Preempt {
@@ -113,26 +118,28 @@ impl Simulation<'_> {
                     agents: known.collect(),
                     count: *count,
                 };
-                self.cluster.operate(request(name, call, None, None));
+                self.operate(Request::new(name, call, None, None));
             }
             AgentAction::Fail(keys) => {
                 for agent in known {
                     self.begin_outage(agent, keys.mode);
-                    self.cue_return(keys.length, Cue::AgentReturn, agent.index());
+                    self.schedule_return(keys.length, Timer::AgentReturn(agent));
                 }
             }
             AgentAction::Recover => known.for_each(|agent| self.end_all_outages(agent)),
-            AgentAction::Remove => known.for_each(|agent| self.cluster.leave(agent)),
+            AgentAction::Remove => {
+                known.for_each(|agent| self.cluster.undergo(agent, Incident::Leave))
+            }
             AgentAction::Resize(total) => {
-                known.for_each(|agent| self.cluster.resize(agent, total.clone()))
+                known.for_each(|agent| self.cluster.undergo(agent, Incident::Resize(total.clone())))
             }
         }
     }
 
-    fn cue_return(&mut self, after: Option<Duration>, cue: Cue, owner: usize) {
+    fn schedule_return(&mut self, after: Option<Duration>, timer: Timer) {
         if let Some(after) = after {
             self.hope_for_repair(self.cluster.now() + after);
-            self.cue(self.cluster.now() + after, cue, owner, 0);
+            self.cluster.set_timer(self.cluster.now() + after, timer);
         }
     }
 
@@ -144,19 +151,21 @@ impl Simulation<'_> {
     ) -> Result<(), Problem> {
         match action {
             FrameworkAction::Disconnect(length) => {
-                self.cluster.disconnect(framework);
-                self.cue_return(*length, Cue::Subscribe, framework.index());
+                self.cluster.tell_master(Input::Disconnect(framework));
+                self.schedule_return(*length, Timer::Subscribe(framework));
             }
-            FrameworkAction::Subscribe => self.cluster.subscribe(framework),
+            FrameworkAction::Subscribe => self.cluster.tell_master(Input::Subscribe(framework)),
             FrameworkAction::TearDown => {
                 self.call_back(framework, |scheduler, cluster, outbox| {
                     scheduler.cancel_jobs(cluster, outbox, None)
                 })?;
-                self.cluster.operate(request(name, OperatorCall::TearDown(framework), None, None));
+                self.operate(Request::new(name, OperatorCall::TearDown(framework), None, None));
             }
             FrameworkAction::Suppress => self.cluster.call(framework, &mut vec![Call::Suppress]),
             FrameworkAction::Revive => self.cluster.call(framework, &mut vec![Call::Revive]),
-            FrameworkAction::SetRoles(roles) => self.cluster.set_roles(framework, roles.clone()),
+            FrameworkAction::SetRoles(roles) => self
+                .cluster
+                .tell_master(Input::Call(framework, self.change_of_roles(framework, roles))),
             FrameworkAction::CancelJobs(kind) => self
                 .call_back(framework, |scheduler, cluster, outbox| {
                     scheduler.cancel_jobs(cluster, outbox, *kind)

@@ -1,13 +1,15 @@
-//! Building the cluster and the frameworks of a scenario, and cueing all that it declares.
+//! Building the cluster and the frameworks of a scenario, and scheduling all that it declares.
 
 use super::arrivals::Arrivals;
 use super::outages::Outages;
-use super::{Cue, Simulation};
+use super::{Simulation, Timer};
 use crate::engine::Time;
 use crate::frameworks::{Outbox, Scheduler};
 use crate::input::Problem;
-use crate::master::{Cluster, ClusterSetup, Sink};
-use crate::record::AgentId;
+use crate::machines::{Incident, MachineSettings, Machines};
+use crate::master::{AllocatorLatency, Master, MasterSetup};
+use crate::network::Network;
+use crate::record::{AgentId, FrameworkId, Sink};
 use crate::scenario::{RolePlan, Scenario};
 
 impl<'a> Simulation<'a> {
@@ -18,9 +20,9 @@ impl<'a> Simulation<'a> {
         skip_idle_cycles: bool,
     ) -> Result<Self, Problem> {
         let seed = scenario.seed();
-        let mut cluster = build_cluster(scenario, sink, skip_idle_cycles);
+        let mut cluster = build_network(scenario, sink, skip_idle_cycles);
         let scheduler = |plan: &crate::scenario::FrameworkPlan| {
-            let id = cluster.declare_framework(plan.subscription.clone());
+            let id = cluster.master_mut().declare_framework(plan.subscription.clone());
             Scheduler::new(
                 id,
                 &plan.subscription.info.name,
@@ -36,6 +38,7 @@ impl<'a> Simulation<'a> {
             scenario,
             wants_demand: cluster.allocator().wants_demand(),
             cluster,
+            checker: None,
             schedulers,
             outbox: Outbox::default(),
             arrivals: Arrivals::new(scenario),
@@ -45,79 +48,100 @@ impl<'a> Simulation<'a> {
             last_caller: None,
         };
         for (index, plan) in scenario.frameworks.iter().enumerate() {
-            simulation.cue_scripted(plan.settings.start, Cue::Subscribe, index, 0);
+            let framework = FrameworkId::from_index(index);
+            simulation.set_scripted_timer(plan.settings.start, Timer::Subscribe(framework));
         }
         for (index, plan) in scenario.agents.iter().enumerate() {
-            for (number, &(at, _)) in plan.changes.iter().enumerate() {
-                simulation.cue_scripted(at, Cue::AgentChange, index, number as u64);
+            let agent = AgentId::from_index(index);
+            for (change, &(at, _)) in plan.changes.iter().enumerate() {
+                simulation.set_scripted_timer(at, Timer::AgentChange { agent, change });
             }
         }
         simulation.start_arrivals()?;
         for (index, event) in scenario.events.iter().enumerate() {
             simulation.scripted_until = simulation.scripted_until.max(event.last_time());
-            simulation.cue_event(index, 0);
+            simulation.schedule_event(index, 0);
         }
         simulation.start_failures();
         Ok(simulation)
     }
 
-    pub(super) fn cue_scripted(&mut self, at: Time, cue: Cue, owner: usize, token: u64) {
+    fn set_scripted_timer(&mut self, at: Time, timer: Timer) {
         self.scripted_until = self.scripted_until.max(at);
-        self.cue(at, cue, owner, token);
+        self.cluster.set_timer(at, timer);
     }
 
-    pub(super) fn change_agent(&mut self, index: usize, number: usize) {
-        let (agent, plan) = (AgentId::from_index(index), &self.scenario.agents[index]);
+    pub(super) fn change_agent(&mut self, agent: AgentId, number: usize) {
+        let plan = &self.scenario.agents[agent.index()];
         let Some(total) = &plan.changes[number].1 else {
-            return self.cluster.leave(agent);
+            return self.cluster.undergo(agent, Incident::Leave);
         };
         // Its dynamic reservations and volumes outlast an absence, unless its size changes.
         let earlier = plan.changes[..number].iter().rev().find_map(|(_, total)| total.as_ref());
         if earlier.unwrap_or(&plan.total) != total {
-            self.cluster.resize(agent, total.clone());
+            self.cluster.undergo(agent, Incident::Resize(total.clone()));
         }
         if number == 0 || plan.changes[number - 1].1.is_none() {
-            self.cluster.join(agent);
+            self.cluster.undergo(agent, Incident::Start);
         }
     }
 }
 
-fn build_cluster(scenario: &Scenario, sink: Sink, skip_idle_cycles: bool) -> Cluster {
-    let mut allocator = scenario.registry.allocator(&scenario.allocator, scenario.seed());
-    // Both number roles in the order of first mention, so the allocator's ids are the catalog's.
-    scenario.catalog.roles.iter().for_each(|role| _ = allocator.role(&role.name));
-    let mut cluster = Cluster::new(ClusterSetup {
-        allocator,
+fn build_network(scenario: &Scenario, sink: Sink, skips_idle_cycles: bool) -> Network<Timer> {
+    let master = build_master(scenario, sink, skips_idle_cycles);
+    let mut network = Network::new(master, build_machines(scenario), scenario.latency.network);
+    for plan in &scenario.agents {
+        let agent = network.declare_agent(plan.info.clone(), plan.total.clone(), plan.host.clone());
+        if !plan.active {
+            network.master_mut().deactivate(agent);
+        }
+    }
+    network
+}
+
+fn build_master(scenario: &Scenario, sink: Sink, skips_idle_cycles: bool) -> Master {
+    let latency = &scenario.latency;
+    let mut master = Master::new(MasterSetup {
+        allocator: scenario.registry.allocator(&scenario.allocator, scenario.seed()),
         interval: scenario.allocator.interval,
         slack: scenario.allocator.slack,
-        master: scenario.master.clone(),
-        latency: scenario.latency.clone(),
+        settings: scenario.master.clone(),
+        latency: AllocatorLatency {
+            message: latency.allocator,
+            cycle: latency.cycle,
+            cycle_per_agent: latency.cycle_per_agent,
+        },
         seed: scenario.seed(),
-        skip_idle_cycles,
+        skips_idle_cycles,
+        sorts_offers: false,
         sink,
     });
-    if scenario.sources.iter().any(|source| source.kind.rules.usage.is_some())
-        || scenario.frameworks.iter().any(|framework| framework.model.states_usage)
-        || scenario
-            .agents
-            .iter()
-            .any(|agent| agent.host.oversubscription.is_some() || agent.host.qos.is_some())
-    {
-        cluster.follow_usage();
-    }
-    for plan in &scenario.agents {
-        let agent = cluster.declare_agent(plan.info.clone(), plan.total.clone(), plan.host.clone());
-        if !plan.active {
-            cluster.deactivate(agent);
-        }
+    for (index, role) in scenario.catalog.roles.iter().enumerate() {
+        let id = master.declare_role(&role.name);
+        assert_eq!(id.index(), index, "the catalog and the allocator number roles alike");
     }
     for RolePlan { role, settings } in &scenario.roles {
         if let Some(weight) = settings.weight {
-            cluster.set_weight(*role, weight.get());
+            master.set_weight(*role, weight.get());
         }
         if !settings.guarantee.is_empty() || !settings.limit.is_empty() {
-            cluster.set_quota(*role, &settings.guarantee, &settings.limit);
+            master.set_quota(*role, &settings.guarantee, &settings.limit);
         }
     }
-    cluster
+    master
+}
+
+fn build_machines(scenario: &Scenario) -> Machines {
+    let mut hosts = scenario.agents.iter().map(|agent| &agent.host);
+    let follows_usage = scenario.sources.iter().any(|source| source.kind.rules.usage.is_some())
+        || scenario.frameworks.iter().any(|framework| framework.model.states_usage)
+        || hosts.any(|host| host.oversubscription.is_some() || host.qos.is_some());
+    let settings = MachineSettings {
+        launch: scenario.latency.launch,
+        startup: scenario.latency.startup.clone(),
+        fetch: scenario.latency.fetch.clone(),
+        follows_usage,
+        ping_timeout: Some(scenario.master.total_ping_timeout()),
+    };
+    Machines::new(settings, scenario.seed())
 }

@@ -18,7 +18,7 @@ pub struct Difference {
     pub what: String,
     /// What Mesos gave.
     pub mesos: String,
-    /// What our allocator gave.
+    /// What offersim gave.
     pub offersim: String,
     /// For a cycle, the frameworks in the sorter's order as it began.
     pub shares: Vec<ShareRow>,

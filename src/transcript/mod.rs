@@ -1,33 +1,37 @@
-//! Replaying recordings of the real Mesos allocator through ours.
+//! Replaying recordings of real Mesos through our allocator and our master.
 //!
-//! A transcript has one JSON object a line: an operation, with what Mesos answered. There are
-//! three kinds: calls to an allocator, benchmarks that add bulk operations to those, and
-//! independent cases of resource arithmetic.
+//! A transcript has one JSON object a line: an operation, with what Mesos answered.
 
-mod arithmetic;
-mod bulk;
+mod allocator;
 mod difference;
-mod names;
-mod operation;
-mod replay;
-mod roster;
+mod master;
 
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
+
 pub use difference::Difference;
 
-use crate::input::{Lines, Problem};
-use names::Names;
-use operation::Operation;
-use replay::Replay;
+use crate::engine::Duration;
+use crate::input::{Lines, Problem, excerpt};
+use crate::master::LONGEST_FILTER;
+use crate::resources::validate_role;
+
+const DEFAULT_REFUSAL: Duration = Duration::from_secs(5);
+const DEEPEST_ROLE: usize = 100;
+const FORM: &str =
+    r#"a transcript has one JSON object a line, such as {"op":"advance","seconds":1}"#;
 
 /// A transcript that has been read, and can be replayed any number of times.
 pub struct Transcript {
     path: PathBuf,
-    /// Each operation with its line.
-    steps: Vec<(usize, Operation)>,
-    agents: Names,
-    frameworks: Names,
+    subject: Subject,
+}
+
+enum Subject {
+    Allocator(allocator::Transcript),
+    /// Each step with its line.
+    Master(Vec<(usize, master::Step)>),
 }
 
 /// What a replay found.
@@ -65,75 +69,94 @@ impl From<String> for Stop {
     }
 }
 
+impl Stop {
+    /// The difference at this line, or the error of a transcript that cannot be replayed.
+    fn at_line(self, line: usize) -> Result<Difference, Problem> {
+        match self {
+            Self::Invalid(fault) => Err(Problem::new(fault).at_line(line)),
+            Self::Differs(difference) => Ok(Difference { line, ..*difference }),
+        }
+    }
+}
+
 impl Transcript {
-    /// Reads a transcript, plain or compressed.
+    /// Reads a transcript, plain or compressed. Its first line tells what was recorded.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let mut lines = Lines::open(path)?;
-        let mut steps = Vec::new();
-        while let Some(line) = lines.next_line()? {
-            if !line.trim().is_empty() {
-                let parsed = Operation::parse(line);
-                let operation =
-                    parsed.map_err(|problem| problem.in_file(path).at_line(lines.number()))?;
-                steps.push((lines.number(), operation));
-            }
-        }
-        if steps.is_empty() {
-            return Err(Problem::new("this file has no operations")
-                .help(operation::FORM)
-                .in_file(path));
-        }
-        let (agents, frameworks) =
-            names::collect(&steps).map_err(|problem| problem.in_file(path))?;
-        Ok(Self { path: path.into(), steps, agents, frameworks })
+        let Some(first) = next_filled(&mut lines)? else {
+            return Err(Problem::new("this file has no operations").help(FORM).in_file(path));
+        };
+        let subject = if master::is_first_line(&first) {
+            Subject::Master(parse_all(first, lines, path)?)
+        } else {
+            let transcript = allocator::Transcript::new(parse_all(first, lines, path)?);
+            Subject::Allocator(transcript.map_err(|problem| problem.in_file(path))?)
+        };
+        Ok(Self { path: path.into(), subject })
     }
 
     /// Applies each operation in turn, and compares what is recorded with our own result.
     pub fn replay(&self, stopwatch: &mut dyn Stopwatch) -> Result<Verdict, Problem> {
-        let (replay, stop) = self.replay_first(self.steps.len(), stopwatch);
-        let mut verdict = Verdict {
-            operations: self.steps.len(),
-            offers: replay.map_or(0, |replay| replay.offers),
-            difference: None,
+        let verdict = match &self.subject {
+            Subject::Allocator(transcript) => transcript.replay(stopwatch),
+            Subject::Master(steps) => master::replay(steps),
         };
-        let Some((index, stop)) = stop else {
-            return Ok(verdict);
-        };
-        let line = self.steps[index].0;
-        let mut difference = match stop {
-            Stop::Invalid(fault) => {
-                return Err(Problem::new(fault).in_file(&self.path).at_line(line));
-            }
-            Stop::Differs(difference) => *difference,
-        };
-        difference.line = line;
-        if self.steps[index].1.is_cycle() {
-            // The cycle has changed the shares that led to it, so go back to just before it.
-            let before = self.replay_first(index, &mut ()).0;
-            difference.shares = before.map(|replay| replay.shares()).unwrap_or_default();
-        }
-        (verdict.operations, verdict.difference) = (index + 1, Some(difference));
-        Ok(verdict)
+        verdict.map_err(|problem| problem.in_file(&self.path))
     }
+}
 
-    fn replay_first(
-        &self,
-        count: usize,
-        stopwatch: &mut dyn Stopwatch,
-    ) -> (Option<Replay<'_>>, Option<(usize, Stop)>) {
-        let mut replay: Option<Replay<'_>> = None;
-        for (index, (_, operation)) in self.steps[..count].iter().enumerate() {
-            let outcome = match (operation, &mut replay) {
-                (Operation::Init(init), None) => {
-                    Replay::new(self, init).map(|new| replay = Some(new))
-                }
-                (operation, Some(replay)) => replay.apply(operation, stopwatch),
-                (operation, None) => arithmetic::check(operation),
-            };
-            if let Err(stop) = outcome {
-                return (replay, Some((index, stop)));
-            }
+/// The next line that is not blank.
+fn next_filled(lines: &mut Lines) -> Result<Option<String>, Problem> {
+    while let Some(line) = lines.next_line()? {
+        if !line.trim().is_empty() {
+            return Ok(Some(line.to_owned()));
         }
-        (replay, None)
     }
+    Ok(None)
+}
+
+/// Parses the line just read and all after it, and gives each with its number.
+fn parse_all<T: DeserializeOwned>(
+    first: String,
+    mut lines: Lines,
+    path: &Path,
+) -> Result<Vec<(usize, T)>, Problem> {
+    let (mut steps, mut next) = (Vec::new(), Some(first));
+    while let Some(line) = next {
+        let step = parse(&line).map_err(|problem| problem.in_file(path).at_line(lines.number()))?;
+        steps.push((lines.number(), step));
+        next = next_filled(&mut lines)?;
+    }
+    Ok(steps)
+}
+
+fn parse<T: DeserializeOwned>(line: &str) -> Result<T, Problem> {
+    serde_json::from_str(line).map_err(|error| {
+        let text = error.to_string();
+        let fault = text.rsplit_once(" at line ").map_or(&*text, |(fault, _)| fault);
+        if error.is_data() && line.trim_start().starts_with('{') {
+            Problem::new(fault)
+        } else {
+            let start = excerpt(line.trim());
+            Problem::new(format!("`{start}` is not a JSON object: {fault}")).help(FORM)
+        }
+    })
+}
+
+/// A call's `refuse_seconds`. Mesos takes a negative one for its default.
+fn refusal(seconds: f64) -> Duration {
+    if seconds < 0.0 {
+        DEFAULT_REFUSAL
+    } else {
+        Duration::from_secs_f64(seconds).min(LONGEST_FILTER)
+    }
+}
+
+/// Refuses a role's name that is malformed, or so deep that replaying it would take long.
+fn check_role(name: &str) -> Result<(), Stop> {
+    validate_role(name)?;
+    if name.split('/').count() > DEEPEST_ROLE {
+        return Err(format!("a role can be nested at most {DEEPEST_ROLE} deep").into());
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The allocator against recordings of real Mesos, and `verify` against recordings that are wrong.
+//! The allocator and the master against recordings of real Mesos, and `verify` against recordings that are wrong.
 
 use crate::support::{Output, Scratch, project};
 
@@ -35,11 +35,18 @@ fn resources_parse_and_add_up_as_in_mesos() {
     assert_eq!(verify_recorded("resources.jsonl.gz")["transcripts"][0]["operations"], 1509);
 }
 
-/// `cargo bench` checks all six; a debug build is too slow for that.
+#[test]
+fn the_master_is_recognised_and_answers_as_mesos_did() {
+    assert_eq!(verify_recorded("master")["matched"], 122);
+    let departure = project("tests/departures/operator-09.jsonl.gz");
+    (Scratch::new().run(&["verify", departure.to_str().unwrap()]).exits(1))
+        .says("line 9: the field `rescinds` differs")
+        .says("offersim: [2 o3]");
+}
+
 #[test]
 fn bulk_operations_make_the_offers_that_mesos_made() {
-    let verdicts = verify_recorded("bench/quota-2000x500.jsonl.gz");
-    assert_eq!(verdicts["transcripts"][0]["offers"], 30425);
+    assert_eq!(verify_recorded("bench")["matched"], 6);
 }
 
 #[test]

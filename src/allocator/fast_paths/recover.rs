@@ -12,26 +12,28 @@ use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Plain, Resources};
 
 impl Allocator {
-    /// Does as [`recover_offered`](Self::recover_offered) for each of a client's offers.
+    /// Does as [`recover_offered`](Self::recover_offered) for each of a client's offers, and says
+    /// whether the client held them all.
     pub fn recover_offers<T>(
         &mut self,
         (framework, role): (FrameworkId, RoleId),
         mut offers: &[T],
         read: impl Fn(&T) -> (AgentId, &Resources),
         filter_until: Option<Time>,
-    ) {
+    ) -> bool {
         let Some(client) = self.framework(framework).and_then(|known| known.client(role)) else {
-            return;
+            return false;
         };
+        let mut held_all = true;
         while let [other, later @ ..] =
             &offers[self.recover_hot_offers(client, offers, &read, filter_until)..]
         {
             let (agent, resources) = read(other);
-            if self.holder(framework, role, agent).is_some() {
-                self.release(Held::Offered, client, agent, resources, filter_until);
-            }
+            held_all &= self.holder(framework, role, agent).is_some()
+                && self.release(Held::Offered, client, agent, resources, filter_until);
             offers = later;
         }
+        held_all
     }
 
     /// Takes back these offers up to the first that no hot state holds, and counts them.

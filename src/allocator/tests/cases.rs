@@ -125,7 +125,7 @@ fn calls_about_what_is_unknown_or_gone_change_nothing() {
             assert!(!allocator.accept(framework, role, agent, &cpu));
             assert!(!allocator.recover_offered(framework, role, agent, &cpu, Some(Time::NEVER)));
             assert!(!allocator.recover_allocated(framework, role, agent, &cpu));
-            assert_eq!(allocator.update_allocation(framework, role, agent, &cpu, &[]), cpu);
+            assert!(allocator.update_allocation(framework, role, agent, &cpu, &[]).is_err());
             allocator.answer_inverse_offer(framework, agent, None);
         }
         assert!(!allocator.update_available(stray_agent, &[]));

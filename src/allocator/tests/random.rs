@@ -336,7 +336,7 @@ impl Pair {
             4 => {
                 let conversion = self.any_conversion(place.role);
                 let conversions = std::slice::from_ref(&conversion);
-                let result = self.fast.try_update_allocation(
+                let result = self.fast.update_allocation(
                     framework,
                     role,
                     agent,

@@ -1,7 +1,7 @@
 //! The observers against streams of records whose figures were worked by hand.
 
-mod checks;
 mod cluster;
+mod digest;
 mod model;
 mod shares;
 mod waits;

@@ -56,7 +56,7 @@ fn a_short_outage_goes_unnoticed_by_tasks_that_survive_it() {
     );
     assert_eq!(
         outage(AWARE, "crash", 60).endings("f")[0],
-        (80.0, "TASK_GONE", "REASON_RECONCILIATION")
+        (80.0, "TASK_DROPPED", "REASON_RECONCILIATION")
     );
 }
 
@@ -68,6 +68,36 @@ fn a_lost_task_that_comes_back_with_its_agent_is_killed_and_run_again() {
     assert_eq!(reasons, [(0.0, ""), (220.0, "REASON_SLAVE_REREGISTERED"), (220.0, "")]);
     assert_eq!(trial.times("f", "TASK_KILLED"), [220.0]);
     assert_eq!(trial.number("tasks.finished"), 1.0);
+}
+
+#[test]
+fn an_agent_that_returns_after_its_fifth_missed_ping_is_given_up_and_comes_back_by_itself() {
+    // The fifth ping goes out at 90 s. The agent's own timeout is five pings, from 105 s.
+    assert_eq!(outage("", "silent", 69).endings("f"), [(1000.0, "TASK_FINISHED", "")]);
+    let trial = outage("", "silent", 71);
+    assert_eq!(
+        trial.endings("f"),
+        [
+            (105.0, "TASK_LOST", "REASON_SLAVE_REMOVED"),
+            (180.0, "TASK_KILLED", ""),
+            (1180.0, "TASK_FINISHED", "")
+        ]
+    );
+}
+
+#[test]
+fn a_task_that_ended_on_an_unreachable_agent_is_reported_on_its_return() {
+    let endings = outage(AWARE, "silent", 1100);
+    assert_eq!(
+        endings.endings("f"),
+        [
+            (105.0, "TASK_UNREACHABLE", "REASON_SLAVE_REMOVED"),
+            (1120.0, "TASK_FINISHED", "REASON_SLAVE_REREGISTERED"),
+            (1120.0, "TASK_FINISHED", "")
+        ]
+    );
+    // The framework had given that attempt up, and runs the task again.
+    assert_eq!(endings.number("tasks.finished"), 0.0);
 }
 
 #[test]

@@ -145,6 +145,21 @@ fn a_group_launches_whole_or_not_at_all_and_dies_together() {
 }
 
 #[test]
+fn a_task_whose_executor_died_earlier_in_the_same_accept_is_dropped() {
+    let trial = script(
+        "jobs.j = { tasks = 2, resources = 'cpus:0.5;mem:64', usage = { mem = 10 }, on_lost = 'drop' }",
+        "{ operations = [{ op = 'launch_group', job = 'j', executor = 'cpus:0.1;mem:32;disk:1' }] }",
+    );
+    assert_eq!(
+        trial.endings("f"),
+        [
+            (0.0, "TASK_FAILED", "REASON_CONTAINER_LIMITATION_MEMORY"),
+            (0.0, "TASK_LOST", "REASON_EXECUTOR_TERMINATED")
+        ]
+    );
+}
+
+#[test]
 fn several_offers_of_one_agent_are_accepted_together() {
     let trial = Trial::of(
         "[agents.node]\nresources = 'cpus:4'\n\

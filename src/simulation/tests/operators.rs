@@ -36,6 +36,22 @@ fn an_invalid_call_or_an_unknown_agent_rescinds_nothing() {
 }
 
 #[test]
+fn the_rescind_order_chooses_among_offers_that_would_each_do() {
+    // The agent grows at 1 s, so the framework holds an older offer of 1 cpu and a newer of 2.
+    let rescinded = |order: &str| {
+        let trial = Trial::of(&format!(
+            "duration = 3\nmaster.rescind_order = '{order}'\nagents.node.resources = 'cpus:1'\n\
+             frameworks.f.decision_time = '1h'\n{}{}",
+            event(1.0, "action = 'resize_agent', agent = 'node-0', resources = 'cpus:3'"),
+            event(2.5, "action = 'reserve', agent = 'node-0', role = 'r', resources = 'cpus:1'")
+        ));
+        trial.events("f", "rescind").iter().map(|(_, lost)| lost.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(rescinded("oldest"), ["cpus:1"]);
+    assert_eq!(rescinded("newest"), ["cpus:2"]);
+}
+
+#[test]
 fn a_conflict_leaves_its_rescind_and_its_five_second_filter() {
     let trial = Trial::of(&format!(
         "{HOARDED}{}",

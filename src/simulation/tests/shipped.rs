@@ -1,4 +1,4 @@
-//! Every shipped scenario runs under the conservation checker, and its expectations hold.
+//! Every shipped scenario runs under the checks of `run --check`, and its expectations hold.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::Trial;
 use crate::scenario::Scenario;
+use crate::simulation::RunOptions;
 
 fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -27,9 +28,11 @@ fn every_shipped_scenario_meets_its_expectations() {
         Ok(scenario) if scenario.expectations.is_empty() => {
             Some(format!("{} expects nothing", path.display()))
         }
-        Ok(scenario) => Trial::conduct(&scenario, false, Default::default())
-            .err()
-            .map(|fault| format!("{}: {fault}", path.display())),
+        Ok(scenario) => {
+            Trial::conduct(&scenario, false, RunOptions { check: true, ..Default::default() })
+                .err()
+                .map(|fault| format!("{}: {fault}", path.display()))
+        }
         Err(problems) => Some(problems.to_string()),
     };
     let faults: Vec<_> = paths.par_iter().filter_map(fault).collect();

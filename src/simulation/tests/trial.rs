@@ -6,9 +6,10 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::definitions::{Recount, broken_definitions};
+use crate::checks::Conservation;
 use crate::engine::Time;
 use crate::input::Document;
-use crate::metrics::{Conservation, lookup};
+use crate::metrics::lookup;
 use crate::record::{Catalog, Observer, Record};
 use crate::registry::Registry;
 use crate::scenario::Scenario;
@@ -44,6 +45,7 @@ impl Observer for Witness {
         self.conservation.observe(now, record);
         self.recount.observe(now, record);
         if let (Record::Detail(detail), Some(log)) = (record, &mut self.log) {
+            let detail = detail.log_line();
             log.push(Line {
                 at: now.as_secs_f64(),
                 event: detail.event,
@@ -118,14 +120,22 @@ impl Trial {
             recount: Recount::new(scenario),
             log: keeps_log.then(Vec::new),
         }));
-        let outcome = run(scenario, RunOptions { observer: Some(witness.clone()), ..options })
-            .map_err(|problem| problem.to_string())?;
+        let outcome = run(
+            scenario,
+            RunOptions {
+                observer: Some(witness.clone()),
+                check: keeps_log || options.check,
+                ..options
+            },
+        )
+        .map_err(|problem| problem.to_string())?;
         let mut witness = witness.borrow_mut();
         let broken = broken_definitions(&outcome.summary, &witness.recount);
         if !broken.is_empty() {
             return Err(broken.join("\n"));
         }
         match witness.conservation.violations() {
+            [] if !outcome.failed_checks.is_empty() => Err(outcome.failed_checks.to_string()),
             [] if outcome.failed_expectations.is_empty() => {
                 Ok(Self { outcome, log: witness.log.take().unwrap_or_default() })
             }

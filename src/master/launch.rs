@@ -1,0 +1,139 @@
+//! Sending accepted tasks to their agents, and the calls that end them.
+
+use super::Master;
+use super::accept::Place;
+use super::messages::Step;
+use super::tasks::{KnownExecutor, KnownTask, Progress};
+use crate::machines::{Command, ExecutorKey, Launch, Task, TaskStatus, Update};
+use crate::record::{AgentId, FrameworkId, HoldState, Reason, RoleId, TaskId, TaskState};
+
+/// A task that has passed validation. The allocator still counts its resources as offered.
+pub struct AcceptedTask {
+    pub place: Place,
+    pub task: Task,
+    pub is_in_group: bool,
+    /// Whether the accept has set the resources of the task's executor aside too.
+    pub starts_executor: bool,
+}
+
+impl Master {
+    /// Enters a task on an agent that has yet to register, and gives the launch for that agent.
+    pub fn preplace(
+        &mut self,
+        framework: FrameworkId,
+        role: RoleId,
+        agent: AgentId,
+        task: Task,
+    ) -> Launch {
+        self.enter(Place { framework, role, agent }, task, None, false)
+    }
+
+    fn enter(
+        &mut self,
+        place: Place,
+        task: Task,
+        executor: Option<ExecutorKey>,
+        is_in_group: bool,
+    ) -> Launch {
+        self.tasks.insert(task.id(), place.agent, KnownTask::new(place, &task, executor, self.now));
+        let checkpoint = self.frameworks[place.framework.index()].subscription().checkpoint;
+        Launch { framework: place.framework, task, executor, is_in_group, checkpoint }
+    }
+
+    pub(super) fn launch(&mut self, accepted: AcceptedTask) {
+        let AcceptedTask { place, task, is_in_group, starts_executor } = accepted;
+        let (id, agent) = (task.id(), place.agent);
+        let idle_before = self.lends_slack().then(|| self.allocator.slack(agent).idle);
+        if starts_executor {
+            self.start_executor(place, &task);
+        }
+        let executor = task.executor_of().map(|executor| executor.id());
+        let key = executor.and_then(|id| self.executor_key(place.framework, agent, id));
+        if executor.is_some() && key.is_none() {
+            // An earlier task of the same accept has ended the executor, or had it evicted.
+            self.return_offered(place, task.resources(), None);
+            let update = Update(TaskState::Dropped, Some(Reason::ExecutorTerminated));
+            return self.refuse_task(place.framework, Some(agent), &task, update, "");
+        }
+        self.allocate(place, task.resources());
+        if let Some(work) = task.work() {
+            self.resolve_preemptions(work, Some(agent));
+        }
+        let launch = self.enter(place, task, key, is_in_group);
+        if let Some(idle_before) = idle_before {
+            self.make_room(agent, id, idle_before);
+        }
+        self.command(agent, Command::Launch(launch));
+        self.steps.push_front(Step::HoldIfUnanswered(id));
+    }
+
+    fn start_executor(&mut self, place: Place, first_task: &Task) {
+        let Some(executor) = first_task.executor_of() else {
+            return;
+        };
+        self.allocate(place, executor.resources());
+        let executors = &mut self.agents[place.agent.index()].executors;
+        executors.push(KnownExecutor {
+            key: ExecutorKey(self.executors_started),
+            executor: executor.clone(),
+            place,
+            first_launch: (self.now, first_task.id()),
+            is_leaving: false,
+            hold: None,
+        });
+        self.executors_started += 1;
+        let index = executors.len() - 1;
+        self.hold_executor(place.agent, index, HoldState::Staging);
+    }
+
+    /// Observers see a task that starts at once only as used, so its staging is told this late.
+    pub(super) fn hold_if_unanswered(&mut self, id: TaskId) {
+        if self.tasks.get(id).is_some_and(|known| known.progress == Progress::Sent) {
+            self.hold_task(id, HoldState::Staging);
+        }
+    }
+
+    /// The agent of a task of this framework, unless that agent is unreachable.
+    pub(super) fn agent_of(&self, task: TaskId, framework: FrameworkId) -> Option<AgentId> {
+        let place = self.tasks.get(task)?.place;
+        let is_registered = self.agents[place.agent.index()].is_registered();
+        (place.framework == framework && is_registered).then_some(place.agent)
+    }
+
+    pub(super) fn kill_for(&mut self, framework: FrameworkId, task: TaskId) {
+        let Some((agent, known)) = self.agent_of(task, framework).zip(self.tasks.get_mut(task))
+        else {
+            let status = TaskStatus {
+                task,
+                work: None,
+                agent: None,
+                resources: Default::default(),
+                state: TaskState::Unknown,
+                reason: Some(Reason::Reconciliation),
+                message: String::new(),
+                preempted: false,
+            };
+            return self.send_status(framework, status);
+        };
+        known.is_killed = true;
+        if self.agents[agent.index()].liveness.is_connected() {
+            self.command(agent, Command::Kill(task));
+        }
+    }
+
+    pub(super) fn finish_for(&mut self, framework: FrameworkId, task: TaskId) {
+        let place = self.tasks.get(task).map(|known| known.place);
+        if let Some(place) = place.filter(|place| place.framework == framework) {
+            self.command(place.agent, Command::End(task, Update::FINISHED));
+        }
+    }
+
+    pub(super) fn shut_down_executor(&mut self, framework: FrameworkId, agent: AgentId, id: u64) {
+        if let Some(index) = self.find_executor(framework, agent, id) {
+            let known = &mut self.agents[agent.index()].executors[index];
+            known.is_leaving = true;
+            let key = known.key;
+            self.command(agent, Command::ShutDownExecutor(key));
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Offers, and the book of those that are outstanding.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::accept::Place;
+use crate::allocator::Grant;
+use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, OfferEvent, OfferId, RoleId};
+use crate::resources::Resources;
+
+/// Resources of one agent that a framework may use in one of its roles.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub(super) id: OfferId,
+    pub(super) framework: FrameworkId,
+    pub(super) role: RoleId,
+    pub(super) agent: AgentId,
+    pub(super) resources: Resources,
+}
+
+impl Offer {
+    /// Its id. Later offers have higher ones.
+    pub fn id(&self) -> OfferId {
+        self.id
+    }
+
+    /// The role to which the resources are allocated.
+    pub fn role(&self) -> RoleId {
+        self.role
+    }
+
+    /// The agent that has the resources.
+    pub fn agent(&self) -> AgentId {
+        self.agent
+    }
+
+    /// What is offered.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    pub(crate) fn framework(&self) -> FrameworkId {
+        self.framework
+    }
+
+    pub(super) fn place(&self) -> Place {
+        Place { framework: self.framework, role: self.role, agent: self.agent }
+    }
+
+    #[inline]
+    pub(super) fn agent_and_resources(&self) -> (AgentId, &Resources) {
+        (self.agent, &self.resources)
+    }
+
+    pub(super) fn hold(&self) -> Hold<'_> {
+        let Self { framework, role, agent, .. } = *self;
+        Hold { state: HoldState::Offered, framework, role, agent, resources: &self.resources }
+    }
+
+    pub(super) fn detail(&self, event: OfferEvent) -> Detail<'_> {
+        Detail::Offer { event, id: self.id, hold: self.hold() }
+    }
+}
+
+/// Nearly every offer is answered as it is delivered. So a cycle's offers stay *fresh* in a reused
+/// buffer, found by subtracting ids, and only those that outlive delivery are *filed* in a map.
+#[derive(Default)]
+pub struct OfferBook {
+    fresh: Vec<Offer>,
+    /// Where each run of fresh offers to one framework in one role ends.
+    run_ends: Vec<usize>,
+    open: Vec<bool>,
+    open_count: usize,
+    first_fresh_id: u64,
+    delivered: usize,
+    /// Whether fresh offers were filed, and so may have been rescinded, before their delivery.
+    filed_early: bool,
+    filed: FxHashMap<OfferId, FiledOffer>,
+    /// Oldest first.
+    by_agent: Vec<Vec<OfferId>>,
+    unreported: Vec<OfferId>,
+}
+
+struct FiledOffer {
+    offer: Offer,
+    reported: bool,
+}
+
+impl OfferBook {
+    /// Turns grants into the fresh offers. The previous ones must have been answered or filed.
+    pub fn renew(&mut self, grants: impl Iterator<Item = Grant>) {
+        self.first_fresh_id += self.fresh.len() as u64;
+        self.fresh.clear();
+        let first = self.first_fresh_id;
+        self.fresh.extend(grants.enumerate().map(|(index, grant)| Offer {
+            id: OfferId(first + index as u64),
+            framework: grant.framework,
+            role: grant.role,
+            agent: grant.agent,
+            resources: grant.resources,
+        }));
+        self.run_ends.clear();
+        let mut end = 0;
+        let is_alike =
+            |one: &Offer, next: &Offer| (one.framework == next.framework) & (one.role == next.role);
+        for run in self.fresh.chunk_by(is_alike) {
+            end += run.len();
+            self.run_ends.push(end);
+        }
+        self.open.clear();
+        self.open.resize(self.fresh.len(), true);
+        self.open_count = self.fresh.len();
+        (self.delivered, self.filed_early) = (0, false);
+    }
+
+    pub fn fresh(&self) -> &[Offer] {
+        &self.fresh
+    }
+
+    /// The end of the run that the fresh offer at this index is in.
+    pub fn run_end(&self, index: usize) -> usize {
+        self.run_ends[self.run_ends.partition_point(|end| *end <= index)]
+    }
+
+    pub fn was_filed_early(&self) -> bool {
+        self.filed_early
+    }
+
+    /// The next framework's fresh offers.
+    pub fn next_undelivered(&mut self) -> Option<Range<usize>> {
+        let start = self.delivered;
+        let framework = self.fresh.get(start)?.framework;
+        self.delivered += self.fresh[start..].partition_point(|offer| offer.framework == framework);
+        Some(start..self.delivered)
+    }
+
+    /// Closes, without moving them, as many of the first of these offers as are fresh, open, this
+    /// framework's and of one role.
+    pub fn close_fresh_run(&mut self, ids: Range<u64>, framework: FrameworkId) -> &[Offer] {
+        let Some(start) = self.open_index(OfferId(ids.start)) else {
+            return &[];
+        };
+        if self.fresh[start].framework != framework {
+            return &[];
+        }
+        let end = self.run_end(start).min(start + (ids.end - ids.start) as usize);
+        let (offers, open) = (&self.fresh[start..end], &mut self.open[start..end]);
+        // The fold has no branch, so it is quicker than the search, which it nearly always spares.
+        let are_all_open = open.iter().fold(true, |all, open| all & open);
+        let count =
+            if are_all_open { open.len() } else { open.iter().take_while(|open| **open).count() };
+        open[..count].fill(false);
+        self.open_count -= count;
+        &offers[..count]
+    }
+
+    #[inline]
+    fn open_index(&self, id: OfferId) -> Option<usize> {
+        let index = usize::try_from(id.0.checked_sub(self.first_fresh_id)?).ok()?;
+        self.open.get(index)?.then_some(index)
+    }
+
+    pub fn get(&self, id: OfferId) -> Option<&Offer> {
+        match self.open_index(id) {
+            Some(index) => Some(&self.fresh[index]),
+            None => self.filed.get(&id).map(|filed| &filed.offer),
+        }
+    }
+
+    /// Ends an offer, and says whether observers were told that it was held.
+    pub fn remove(&mut self, id: OfferId) -> Option<(Offer, bool)> {
+        if let Some(index) = self.open_index(id) {
+            self.open[index] = false;
+            self.open_count -= 1;
+            return Some((self.fresh[index].clone(), false));
+        }
+        let FiledOffer { offer, reported } = self.filed.remove(&id)?;
+        self.by_agent[offer.agent.index()].retain(|&other| other != id);
+        Some((offer, reported))
+    }
+
+    /// Files the fresh offers that are still open.
+    pub fn file_fresh(&mut self) {
+        if self.open_count == 0 {
+            return;
+        }
+        self.filed_early = self.delivered < self.fresh.len();
+        self.open_count = 0;
+        for (offer, open) in self.fresh.iter().zip(&mut self.open) {
+            if std::mem::take(open) {
+                if self.by_agent.len() <= offer.agent.index() {
+                    self.by_agent.resize_with(offer.agent.index() + 1, Vec::new);
+                }
+                self.by_agent[offer.agent.index()].push(offer.id);
+                self.unreported.push(offer.id);
+                self.filed.insert(offer.id, FiledOffer { offer: offer.clone(), reported: false });
+            }
+        }
+    }
+
+    /// An agent's filed offers, oldest first.
+    pub fn outstanding_on(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
+        let ids = self.by_agent.get(agent.index()).into_iter().flatten();
+        ids.filter_map(|id| self.filed.get(id)).map(|filed| &filed.offer)
+    }
+
+    /// Shows each filed offer that has not been shown before.
+    pub fn report_new(&mut self, mut show: impl FnMut(&Offer)) {
+        for id in self.unreported.drain(..) {
+            if let Some(filed) = self.filed.get_mut(&id) {
+                filed.reported = true;
+                show(&filed.offer);
+            }
+        }
+    }
+}

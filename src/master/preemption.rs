@@ -1,0 +1,101 @@
+//! Preemptions for a framework or an operator, and whether each preemption was of use.
+
+use std::collections::BTreeMap;
+
+use super::Master;
+use super::messages::Step;
+use super::tasks::Progress;
+use crate::machines::{Command, Update, WorkId};
+use crate::record::{AgentId, FrameworkId, Party, Record, TaskId};
+
+/// The preemptions of which it is not yet known whether their beneficiary gets the place.
+#[derive(Default)]
+pub struct Preemptions {
+    made: u64,
+    /// Those that a framework made for a task that it has yet to launch, each with its agent.
+    for_pending: BTreeMap<WorkId, Vec<(u64, AgentId)>>,
+    /// The evictions that a launched task waits for.
+    for_launched: BTreeMap<TaskId, Vec<u64>>,
+}
+
+impl Master {
+    pub(super) fn preempt_for(
+        &mut self,
+        framework: FrameworkId,
+        victim: TaskId,
+        cause: &'static str,
+        beneficiary: WorkId,
+    ) {
+        let party = Party { framework, task: Some((beneficiary.job(), beneficiary.index())) };
+        if let Some(agent) = self.agent_of(victim, framework)
+            && let Some(id) = self.record_preemption(victim, cause, Some(party))
+        {
+            self.preemptions.for_pending.entry(beneficiary).or_default().push((id, agent));
+        }
+        self.kill_for(framework, victim);
+    }
+
+    /// Ends the youngest running tasks of these frameworks on these agents, at once.
+    pub(super) fn preempt_youngest(
+        &mut self,
+        frameworks: &[FrameworkId],
+        agents: &[AgentId],
+        count: usize,
+    ) {
+        let agents = agents.iter().filter(|agent| self.agents[agent.index()].is_registered());
+        let mut victims: Vec<_> = (agents.flat_map(|&agent| self.tasks.on(agent)))
+            .filter(|(_, known)| known.progress == Progress::Running)
+            .filter(|(_, known)| frameworks.contains(&known.place.framework))
+            .map(|(id, known)| (known.accepted_at, id))
+            .collect();
+        victims.sort_unstable();
+        self.steps.extend(victims.iter().rev().take(count).map(|&(_, id)| Step::Preempt(id)));
+    }
+
+    pub(super) fn preempt_for_operator(&mut self, victim: TaskId) {
+        if let Some(agent) = self.tasks.get(victim).map(|known| known.place.agent) {
+            self.record_preemption(victim, "operator", None);
+            self.command(agent, Command::End(victim, Update::PREEMPTED));
+        }
+    }
+
+    /// Marks a task as a victim and gives the preemption's id, unless it is a victim already.
+    pub(super) fn record_preemption(
+        &mut self,
+        victim: TaskId,
+        cause: &'static str,
+        beneficiary: Option<Party>,
+    ) -> Option<u64> {
+        let known = self.tasks.get_mut(victim).filter(|known| !known.is_victim)?;
+        known.is_victim = true;
+        let (id, agent) = (self.preemptions.made, known.place.agent);
+        self.preemptions.made += 1;
+        let (victim, resources) = (known.party(), &known.resources);
+        self.sink
+            .emit(self.now, Record::Preempted { id, cause, agent, victim, resources, beneficiary });
+        Some(id)
+    }
+
+    /// Records that a tenant of allocation slack is evicted for a launched task.
+    pub(super) fn record_eviction(&mut self, victim: TaskId, beneficiary: TaskId) {
+        let party = self.tasks[beneficiary].party();
+        if let Some(id) = self.record_preemption(victim, "slack", Some(party)) {
+            self.preemptions.for_launched.entry(beneficiary).or_default().push(id);
+        }
+    }
+
+    /// What was preempted for a pending task is used where that is launched, and wasted elsewhere.
+    pub(super) fn resolve_preemptions(&mut self, work: WorkId, launched_on: Option<AgentId>) {
+        for (id, agent) in self.preemptions.for_pending.remove(&work).unwrap_or_default() {
+            let used = launched_on == Some(agent);
+            self.sink.emit(self.now, Record::PreemptionSettled { id, used });
+        }
+    }
+
+    /// The evictions for a launched task are used if it gets onto its machine.
+    pub(super) fn resolve_evictions(&mut self, beneficiary: TaskId, used: bool) {
+        for id in self.preemptions.for_launched.remove(&beneficiary).unwrap_or_default() {
+            self.sink.emit(self.now, Record::PreemptionSettled { id, used });
+        }
+    }
+}
