@@ -58,10 +58,11 @@ pub mod framework {
     pub use crate::frameworks::{
         Context, Counter, Framework, Job, JobBook, NoSettings, Placement, Plan, Retry, Stop,
     };
-    pub use crate::master::{
-        Executor, Offer, Operation, Reason, Task, TaskState, TaskStatus, Unavailability, WorkId,
+    pub use crate::machines::{Executor, Task, TaskStatus, WorkId};
+    pub use crate::master::{Offer, Operation, Unavailability};
+    pub use crate::record::{
+        AgentId, JobId, JobOutcome, OfferId, Reason, RoleId, TaskId, TaskOutcome, TaskState,
     };
-    pub use crate::record::{AgentId, JobId, JobOutcome, OfferId, RoleId, TaskId, TaskOutcome};
 }
 
 /// What a sorter or a policy of your own is written against.

@@ -8,8 +8,7 @@ use serde::Serialize;
 
 use crate::engine::Time;
 use crate::input::Problem;
-use crate::master::Sink;
-use crate::record::{Catalog, Detail, Observer, OfferEvent, Record, TaskState};
+use crate::record::{Catalog, Detail, Observer, OfferEvent, Record, Sink, TaskState};
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;
 

@@ -13,7 +13,7 @@ pub struct BestEmptyFit(EmptyFit, Option<AgentId>);
 fn fit(shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>, agent: AgentId) -> EmptyFit {
     let total = &snapshot.scene.agents[agent.index()].total;
     snapshot.probe.fit_when_empty(&shape.need(), (agent, total), || {
-        let info = snapshot.cluster.agent_info(agent);
+        let info = snapshot.master.agent_info(agent);
         job.is_some_and(|job| job.unmet_constraints(info).any(|(_, may_change)| !may_change))
     })
 }

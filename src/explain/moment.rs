@@ -71,8 +71,8 @@ pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Pro
         return Err(Problem::new(format!("the run ends at {end} s, before {at} s"))
             .help("choose an earlier `--at`, or set a longer `duration`"));
     }
-    let cluster = replay.simulation.cluster();
-    let probe = cluster.allocator().probe(at);
+    let master = replay.simulation.master();
+    let probe = master.allocator().probe(at);
     let holders = probe.holders(id).into_iter().map(|holder| Holding {
         framework: catalog.frameworks[holder.framework.index()].name.clone(),
         role: catalog.roles[holder.role.index()].name.clone(),
@@ -84,7 +84,7 @@ pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Pro
     Ok(Moment {
         at: at.as_secs_f64(),
         agent: agent.into(),
-        total: cluster.agent_total(id).to_string(),
+        total: master.agent_total(id).to_string(),
         holders: holders.collect(),
         order: probe.standings(id).iter().map(|rank| view.candidate(rank)).collect(),
         last_offered,
@@ -111,11 +111,11 @@ impl View<'_> {
         let of_task = task.and_then(|(job, work)| {
             let (request, revocable) = (job.request(work), job.revocable());
             let need = Need { framework, role: rank.role, request, revocable };
-            let info = self.simulation.cluster().agent_info(self.agent);
+            let info = self.simulation.master().agent_info(self.agent);
             let ruled_out = (!job.allows(info)).then_some(Obstacle::Constraints);
             ruled_out.or_else(|| self.probe.obstacle(&need, self.agent))
         });
-        let status = if self.simulation.cluster().allocator().has_policy() {
+        let status = if self.simulation.master().allocator().has_policy() {
             let open = if task.is_some() { "the policy may pick it" } else { "it has no work" };
             of_task.map_or(open.into(), |obstacle| obstacle.to_string())
         } else if let Err(obstacle) = self.probe.next_offer(framework, rank.role, self.agent) {

@@ -8,7 +8,7 @@ use super::scene::{AgentView, Scene};
 use crate::allocator::{Need, Obstacle, Probe, scalar_part};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
-use crate::master::Cluster;
+use crate::master::Master;
 use crate::record::{AgentId, FrameworkId, JobId, KindId, RoleId};
 use crate::resources::{Quantities, Resources, Revocable, Scalar};
 
@@ -114,7 +114,7 @@ impl Places {
 /// The run at one time.
 pub struct Snapshot<'a> {
     pub now: Time,
-    pub cluster: &'a Cluster,
+    pub master: &'a Master,
     pub probe: &'a Probe<'a>,
     pub scene: &'a Scene,
     pub network: Duration,
@@ -148,7 +148,7 @@ impl Snapshot<'_> {
         if count + without_ports == 0 {
             return places;
         }
-        let is_ruled_out = |job: &Job| !job.allows(self.cluster.agent_info(agent));
+        let is_ruled_out = |job: &Job| !job.allows(self.master.agent_info(agent));
         let barrier = match room.barrier {
             _ if pending.constrained.is_some_and(is_ruled_out) => Some(Reason::Constraints),
             Some(Obstacle::GpuFiltering) => Some(Reason::GpuFiltering),
@@ -217,7 +217,7 @@ impl Snapshot<'_> {
 
     fn blame_own_offers(&self, shape: &Shape, agent: AgentId, places: &mut Places) -> Reason {
         let own = || {
-            let offers = self.cluster.standing_offers(agent);
+            let offers = self.master.standing_offers(agent);
             offers.filter(|offer| offer.framework() == shape.framework)
         };
         let round = self.scene.agents[agent.index()].round.as_ref();

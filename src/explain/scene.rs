@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::allocator::Probe;
 use crate::engine::Time;
-use crate::master::Cluster;
+use crate::master::Master;
 use crate::record::{
     AgentId, Detail, FrameworkEvent, FrameworkId, Hold, HoldState, OfferEvent, Record,
 };
@@ -197,19 +197,19 @@ impl Scene {
     }
 
     /// Brings the views of the agents that this instant touched up to date.
-    pub fn settle(&mut self, cluster: &Cluster, probe: &Probe<'_>) {
+    pub fn settle(&mut self, master: &Master, probe: &Probe<'_>) {
         self.changes.clear();
-        self.review_touched(cluster, probe);
+        self.review_touched(master, probe);
         if std::mem::take(&mut self.must_touch_all)
             || self.has_silent_grants
             || self.active_agents != probe.active_agents()
         {
             self.touched.extend((0..self.agents.len()).map(AgentId::from_index));
-            self.review_touched(cluster, probe);
+            self.review_touched(master, probe);
         }
     }
 
-    fn review_touched(&mut self, cluster: &Cluster, probe: &Probe<'_>) {
+    fn review_touched(&mut self, master: &Master, probe: &Probe<'_>) {
         for agent in self.touched.drain(..) {
             let (view, unused) = (&mut self.agents[agent.index()], probe.unused(agent));
             view.is_touched = false;
@@ -225,10 +225,10 @@ impl Scene {
                     self.active_agents += 1;
                 }
             }
-            if let Some(round) = view.round.as_mut().filter(|round| round.at == cluster.now()) {
+            if let Some(round) = view.round.as_mut().filter(|round| round.at == master.now()) {
                 round.left = view.unused.clone().unwrap_or_default();
             }
-            let total = cluster.agent_total(agent);
+            let total = master.agent_total(agent);
             let former_total = (*total != view.total).then(|| {
                 self.largest += &(&total.quantities() - &self.largest);
                 std::mem::replace(&mut view.total, total.clone())

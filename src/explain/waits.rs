@@ -14,7 +14,7 @@ use super::places::{Shape, Snapshot};
 use super::scene::Scene;
 use crate::allocator::SlackScheme;
 use crate::engine::{Duration, Time};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{FrameworkId, JobId, KindId, Observer, Party, Record, RoleId, TaskId};
 use crate::resources::{Resources, Revocable};
 use crate::scenario::Scenario;
@@ -270,7 +270,7 @@ impl Waits {
                 && !self.asides.contains_key(&work)
             {
                 self.beneficiaries.insert(preemption, work);
-                self.step(simulation.cluster().now(), work, Step::Aside(Reason::Eviction, None));
+                self.step(simulation.master().now(), work, Step::Aside(Reason::Eviction, None));
             }
         }
     }
@@ -313,16 +313,16 @@ impl Waits {
 
     /// Finds why each task waits from the instant that has just ended, until the next.
     pub fn look(&mut self, simulation: &Simulation<'_>, until: Time) {
-        let cluster = simulation.cluster();
-        let start = cluster.now();
+        let master = simulation.master();
+        let start = master.now();
         self.await_victims(simulation);
         self.close_empty_lines();
         self.note_evictions(simulation);
         let mut now = start;
         loop {
-            let probe = cluster.allocator().probe(now);
+            let probe = master.allocator().probe(now);
             if now == start {
-                self.scene.settle(cluster, &probe);
+                self.scene.settle(master, &probe);
             }
             if self.lines.is_empty() {
                 return;
@@ -330,7 +330,7 @@ impl Waits {
             self.scene.find_top_holders();
             let (scene, network) = (&self.scene, self.network);
             let snapshot =
-                Snapshot { now, cluster, probe: &probe, scene, network, is_slow: &self.is_slow };
+                Snapshot { now, master, probe: &probe, scene, network, is_slow: &self.is_slow };
             let (mut claims, mut next) = (0.0, until);
             for (shape, line) in &mut self.lines {
                 let book = simulation.schedulers()[shape.framework.index()].book();
@@ -357,16 +357,16 @@ impl Waits {
         if !self.lends_slack {
             return;
         }
-        let cluster = simulation.cluster();
+        let master = simulation.master();
         let changed = self.asides.iter().filter_map(|(work, aside)| {
-            let reason = match cluster.awaits_eviction(aside.launch?) {
+            let reason = match master.awaits_eviction(aside.launch?) {
                 true => Reason::Eviction,
                 false => Reason::Launching,
             };
             (reason != aside.reason).then_some((*work, Step::Aside(reason, aside.launch)))
         });
         for (work, step) in changed.collect::<Vec<_>>() {
-            self.step(cluster.now(), work, step);
+            self.step(master.now(), work, step);
         }
     }
 

@@ -6,8 +6,9 @@ use super::settings::OnMaintenance;
 use super::{Footprint, FrameworkSettings, Habits, JobBook};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Stream, Time};
-use crate::master::{Call, Cluster, Executor, Offer, Unavailability, WorkId};
-use crate::record::{AgentId, FrameworkId, KindId, OfferId, RoleId, TaskId};
+use crate::machines::{Executor, WorkId};
+use crate::master::{Call, Master, Offer, Unavailability};
+use crate::record::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
 use crate::resources::Resources;
 use crate::work::{Activity, BookTimer};
 
@@ -18,7 +19,7 @@ const MOST_WARNINGS: usize = 20;
 /// Calls are sent in order when the callback returns. One that makes no sense any more, such as
 /// accepting a rescinded offer, gets the answer that Mesos gives.
 pub struct Context<'a> {
-    pub(super) cluster: &'a Cluster,
+    pub(super) master: &'a Master,
     pub(super) outbox: &'a mut Outbox,
     pub(super) profile: &'a Profile,
     pub(super) book: &'a mut JobBook,
@@ -60,7 +61,7 @@ pub enum Timer {
 impl Context<'_> {
     /// The virtual time.
     pub fn now(&self) -> Time {
-        self.cluster.now()
+        self.master.now()
     }
 
     /// The framework's name; a copy's own, such as `batch-3`.
@@ -80,32 +81,32 @@ impl Context<'_> {
 
     /// An agent's name and attributes.
     pub fn agent(&self, agent: AgentId) -> &AgentInfo {
-        self.cluster.agent_info(agent)
+        self.master.agent_info(agent)
     }
 
     /// All that an agent has, used or not.
     pub fn agent_total(&self, agent: AgentId) -> &Resources {
-        self.cluster.agent_total(agent)
+        self.master.agent_total(agent)
     }
 
     /// All agents of the scenario, present or not: what a framework could know of where data lives.
     pub fn agents(&self) -> impl ExactSizeIterator<Item = AgentId> + use<> {
-        (0..self.cluster.agent_count()).map(AgentId::from_index)
+        (0..self.master.agent_count()).map(AgentId::from_index)
     }
 
     /// The maintenance announced for an agent.
     pub fn unavailability(&self, agent: AgentId) -> Option<Unavailability> {
-        self.cluster.unavailability(agent)
+        self.master.unavailability(agent)
     }
 
     /// The framework's running executor of this id on an agent.
     pub fn executor(&self, agent: AgentId, id: u64) -> Option<&Executor> {
-        self.cluster.executor(self.profile.id, agent, id)
+        self.master.executor(self.profile.id, agent, id)
     }
 
     /// A role's name.
     pub fn role_name(&self, role: RoleId) -> &str {
-        self.cluster.allocator().role_name(role)
+        self.master.allocator().role_name(role)
     }
 
     /// The framework's `principal`.
@@ -231,7 +232,7 @@ impl Context<'_> {
 
     /// Has [`Framework::timer`](super::Framework::timer) called with this token after this long.
     pub fn set_timer(&mut self, after: Duration, token: u64) {
-        self.outbox.activity.note_timer(self.cluster.now(), after);
+        self.outbox.activity.note_timer(self.master.now(), after);
         self.set_own_timer(after, Timer::Model(token));
     }
 
@@ -242,7 +243,7 @@ impl Context<'_> {
     /// Says that work will move on within this time, so that a run without a `duration` is not
     /// called stuck meanwhile. Needed only where that takes an hour or more and several timers.
     pub fn expect_progress(&mut self, within: Duration) {
-        self.outbox.activity.expect_progress_at(self.cluster.now() + within);
+        self.outbox.activity.expect_progress_at(self.master.now() + within);
     }
 
     /// Tells the user of a surprise, and of its remedy, when the run ends. Repeats are dropped,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Context, Footprint, Framework, Job, JobKind, OnMaintenance, Site};
 use crate::allocator::{AgentInfo, Demand, GrantSize, Opening, PendingTasks, TaskFit};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, RoleId};
 use crate::resources::{Quantities, Resources, Revocable};
 use crate::work::Spread;
@@ -125,7 +125,7 @@ impl<'a> Survey<'a> {
 
     /// The part of the cluster that the tasks of a stage would fill.
     fn share(&self, stage: &Stage<'_>) -> f64 {
-        let pool = self.context.cluster.allocator().pool();
+        let pool = self.context.master.allocator().pool();
         stage.job.request(stage.next).quantities().dominant_share(pool) * stage.count as f64
     }
 
@@ -194,7 +194,7 @@ impl<'a> Survey<'a> {
         });
         // Slack is not part of what is free, and a count of ports is no scalar of the cluster.
         let least = match revocable == Revocable::Never && !context.profile.habits.resizes_tasks {
-            true => request.quantities().min(context.cluster.allocator().pool()),
+            true => request.quantities().min(context.master.allocator().pool()),
             false => Quantities::default(),
         };
         let (first, request) = ((next.job(), next.index()), request.clone());

@@ -1,7 +1,8 @@
 //! The trait that every framework model implements.
 
 use super::{Context, Retry, Stop};
-use crate::master::{Offer, TaskStatus};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::Offer;
 use crate::record::{AgentId, Combine, JobId, OfferId};
 
 /// How a framework answers offers. Only [`Framework::offers`] is required.

@@ -4,32 +4,33 @@ use super::context::Timer;
 use super::{Context, JobBook, Outbox, Retry, Stop};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Time};
-use crate::master::{Call, Cluster, Sink, Task, WorkId};
-use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, TaskId, TaskOutcome};
+use crate::machines::{Task, WorkId};
+use crate::master::{Call, Master};
+use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Sink, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable, Scalar};
 use crate::work::{Activity, BookTimer, Driver};
 
 /// Turns what a framework's book asks for into calls to the master and timers.
 pub(super) struct BookDriver<'a> {
     framework: FrameworkId,
-    cluster: &'a Cluster,
+    master: &'a Master,
     outbox: &'a mut Outbox,
 }
 
 impl Driver for BookDriver<'_> {
     #[inline]
     fn now(&self) -> Time {
-        self.cluster.now()
+        self.master.now()
     }
 
     #[inline]
     fn sink(&self) -> &Sink {
-        self.cluster.sink()
+        self.master.sink()
     }
 
     #[inline]
     fn agent_info(&self, agent: AgentId) -> &AgentInfo {
-        self.cluster.agent_info(agent)
+        self.master.agent_info(agent)
     }
 
     #[inline]
@@ -38,7 +39,7 @@ impl Driver for BookDriver<'_> {
     }
 
     fn set_timer(&mut self, after: Duration, timer: BookTimer) {
-        self.outbox.timers.push((self.cluster.now() + after, Timer::Book(timer)));
+        self.outbox.timers.push((self.master.now() + after, Timer::Book(timer)));
     }
 
     fn kill(&mut self, launch: TaskId) {
@@ -56,8 +57,8 @@ impl Context<'_> {
         &mut self,
         change: impl FnOnce(&mut JobBook, &mut BookDriver<'_>) -> T,
     ) -> T {
-        let (framework, cluster) = (self.profile.id, self.cluster);
-        change(self.book, &mut BookDriver { framework, cluster, outbox: self.outbox })
+        let (framework, master) = (self.profile.id, self.master);
+        change(self.book, &mut BookDriver { framework, master, outbox: self.outbox })
     }
 
     /// Ends a job now: its placed tasks are killed, and its waiting ones dropped.

@@ -9,8 +9,9 @@ use super::settings::OnMaintenance;
 use super::{Context, Footprint, Framework, FrameworkSettings, Habits, JobBook, Outbox};
 use crate::allocator::Demand;
 use crate::engine::Stream;
-use crate::master::{Call, Cluster, Message, Task};
-use crate::record::{AgentId, FrameworkId, JobOutcome, KindId, Record};
+use crate::machines::Task;
+use crate::master::{Call, Master, Message};
+use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Record};
 use crate::resources::Resources;
 use crate::work::{BookSettings, News, Submission};
 
@@ -86,9 +87,9 @@ impl Scheduler {
         }
     }
 
-    fn parts<'a>(&'a mut self, cluster: &'a Cluster, outbox: &'a mut Outbox) -> Parts<'a> {
+    fn parts<'a>(&'a mut self, master: &'a Master, outbox: &'a mut Outbox) -> Parts<'a> {
         let context = Context {
-            cluster,
+            master,
             outbox,
             profile: &self.profile,
             book: &mut self.book,
@@ -101,12 +102,12 @@ impl Scheduler {
     #[inline]
     fn act<T>(
         &mut self,
-        cluster: &Cluster,
+        master: &Master,
         outbox: &mut Outbox,
         action: impl FnOnce(&mut Parts<'_>) -> T,
     ) -> T {
         let mut suppressed = self.suppressed;
-        let mut parts = self.parts(cluster, outbox);
+        let mut parts = self.parts(master, outbox);
         let result = action(&mut parts);
         let Parts { model, decider, context } = &mut parts;
         let mut has_new_work = false;
@@ -131,7 +132,7 @@ impl Scheduler {
             }
             suppressed = !wants_offers;
         }
-        if cluster.allocator().has_policy() {
+        if master.allocator().has_policy() {
             self.surveyed = Some(demand::survey(*model, context, decider.next_job()));
         }
         self.suppressed = suppressed;
@@ -140,11 +141,11 @@ impl Scheduler {
 
     pub fn submit(
         &mut self,
-        cluster: &Cluster,
+        master: &Master,
         outbox: &mut Outbox,
         submission: Submission,
     ) -> JobId {
-        self.act(cluster, outbox, |Parts { context, .. }| {
+        self.act(master, outbox, |Parts { context, .. }| {
             context.with_book(|book, driver| book.submit(driver, submission))
         })
     }
@@ -152,12 +153,12 @@ impl Scheduler {
     /// Submits a job whose first tasks already stand on these agents, and gives their launches.
     pub fn submit_placed(
         &mut self,
-        cluster: &Cluster,
+        master: &Master,
         outbox: &mut Outbox,
         submission: Submission,
         places: &[(AgentId, Resources)],
     ) -> Vec<(AgentId, Task)> {
-        self.act(cluster, outbox, |Parts { context, .. }| {
+        self.act(master, outbox, |Parts { context, .. }| {
             let job = context.with_book(|book, driver| book.submit(driver, submission));
             let pending: Vec<_> = context
                 .jobs()
@@ -174,8 +175,8 @@ impl Scheduler {
     }
 
     /// Cancels its unended jobs, or those of one kind.
-    pub fn cancel_jobs(&mut self, cluster: &Cluster, outbox: &mut Outbox, kind: Option<KindId>) {
-        self.act(cluster, outbox, |Parts { context, .. }| {
+    pub fn cancel_jobs(&mut self, master: &Master, outbox: &mut Outbox, kind: Option<KindId>) {
+        self.act(master, outbox, |Parts { context, .. }| {
             let chosen =
                 context.jobs().iter().filter(|job| kind.is_none_or(|kind| kind == job.kind_id()));
             for job in chosen.map(|job| job.id()).collect::<Vec<_>>() {
@@ -184,8 +185,8 @@ impl Scheduler {
         });
     }
 
-    pub fn receive(&mut self, cluster: &Cluster, outbox: &mut Outbox, message: &Message<'_>) {
-        self.act(cluster, outbox, |Parts { model, decider, context }| match message {
+    pub fn receive(&mut self, master: &Master, outbox: &mut Outbox, message: &Message<'_>) {
+        self.act(master, outbox, |Parts { model, decider, context }| match message {
             Message::Offers(offers) => decider.receive(*model, context, offers),
             Message::Status(status) => {
                 if let Some(stop) =
@@ -209,8 +210,8 @@ impl Scheduler {
         });
     }
 
-    pub fn fire(&mut self, cluster: &Cluster, outbox: &mut Outbox, timer: Timer) {
-        self.act(cluster, outbox, |Parts { model, decider, context, .. }| match timer {
+    pub fn fire(&mut self, master: &Master, outbox: &mut Outbox, timer: Timer) {
+        self.act(master, outbox, |Parts { model, decider, context, .. }| match timer {
             Timer::Model(token) => model.timer(context, token),
             Timer::Book(timer) => context.with_book(|book, driver| book.fire(driver, timer)),
             Timer::OffersRipe(last) => decider.ripen(*model, context, last),
@@ -218,12 +219,12 @@ impl Scheduler {
         });
     }
 
-    pub fn report_counters(&mut self, cluster: &Cluster, outbox: &mut Outbox) {
+    pub fn report_counters(&mut self, master: &Master, outbox: &mut Outbox) {
         let framework = self.profile.id;
-        let Parts { model, decider, context, .. } = self.parts(cluster, outbox);
+        let Parts { model, decider, context, .. } = self.parts(master, outbox);
         for counter in model.counters(&context).iter().chain(&decider.counters(&context)) {
             let (name, value, combine) = (counter.name.as_str(), counter.value, counter.combine);
-            cluster.sink().emit(cluster.now(), Record::Counter { framework, name, value, combine });
+            master.sink().emit(master.now(), Record::Counter { framework, name, value, combine });
         }
     }
 }

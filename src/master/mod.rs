@@ -44,14 +44,10 @@ pub use operator::{OperatorCall, Request};
 pub use settings::{AllocatorLatency, MasterSettings, RescindOrder};
 pub use subscription::Subscription;
 
-pub use crate::machines::{Executor, HostSettings, Outage, Task, TaskStatus, WorkId};
-pub use crate::record::{Reason, Sink, TaskState};
-pub type Cluster = Master;
-
 use crate::allocator::{AgentInfo, Allocator, Demand, SlackScheme};
 use crate::engine::{Duration, Stream, Time};
 use crate::machines::{Command, Report, TaskTable};
-use crate::record::{AgentId, FrameworkId, Record, RoleId};
+use crate::record::{AgentId, FrameworkId, Record, RoleId, Sink};
 use crate::resources::{Quantities, Resources};
 use agent::Agent;
 use cycle::CycleClock;

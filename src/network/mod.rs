@@ -43,14 +43,6 @@ enum Event<T> {
     Message(FrameworkId, Box<Message<'static>>),
 }
 
-impl<T> std::ops::Deref for Network<T> {
-    type Target = Master;
-
-    fn deref(&self) -> &Master {
-        &self.master
-    }
-}
-
 impl<T> Network<T> {
     pub fn new(master: Master, machines: Machines, latency: Duration) -> Self {
         Self {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::engine::{Duration, Time};
-use crate::master::Outage;
+use crate::machines::Outage;
 use crate::resources::{Limits, Quantities, Resources};
 
 macro_rules! action_names {

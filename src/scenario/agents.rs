@@ -10,7 +10,7 @@ use super::load::Loader;
 use crate::allocator::{AgentInfo, Attributes};
 use crate::engine::Time;
 use crate::input::{Fraction, Table};
-use crate::master::HostSettings;
+use crate::machines::HostSettings;
 use crate::record::{AgentEntry, AgentId};
 use crate::resources::{Reservation, Resources, Scalar};
 

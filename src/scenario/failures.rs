@@ -10,7 +10,7 @@ use super::load::Loader;
 use super::selector::Selector;
 use crate::engine::{Distribution, Duration, Time};
 use crate::input::Table;
-use crate::master::Outage;
+use crate::machines::Outage;
 use crate::record::{AgentId, FrameworkId};
 
 /// Each selected agent, or each rack of them, or each copy of a framework, fails on its own.

@@ -113,12 +113,12 @@ impl Simulation<'_> {
             {
                 let (framework, submission) = self.submission(index, job);
                 let role = submission.role;
-                let tasks = self.call_back(framework, |scheduler, cluster, outbox| {
-                    scheduler.submit_placed(cluster, outbox, submission, &plan.places)
+                let tasks = self.call_back(framework, |scheduler, master, outbox| {
+                    scheduler.submit_placed(master, outbox, submission, &plan.places)
                 })?;
                 tasks
                     .into_iter()
-                    .for_each(|(agent, task)| self.cluster.preplace(framework, role, agent, task));
+                    .for_each(|(agent, task)| self.network.preplace(framework, role, agent, task));
             }
             self.cue_next(index)?;
         }
@@ -142,11 +142,11 @@ impl Simulation<'_> {
 
     /// False if that is too late for a job to come.
     fn cue_arrival(&mut self, index: usize, at: Time) -> bool {
-        let is_in_time = at.max(self.cluster.now()) < self.arrivals.end;
+        let is_in_time = at.max(self.network.now()) < self.arrivals.end;
         if is_in_time {
             self.arrivals.due += 1;
             self.arrivals.due_until = self.arrivals.due_until.max(at);
-            self.cluster.set_timer(at, Timer::Arrival { source: index });
+            self.network.set_timer(at, Timer::Arrival { source: index });
         }
         is_in_time
     }
@@ -166,11 +166,11 @@ impl Simulation<'_> {
         if self.scenario.sources[index].submission.concurrent.is_some()
             && let Jobs::Generated(generator) = &mut self.arrivals.sources[index].jobs
         {
-            let job = generator.draw(self.cluster.now());
+            let job = generator.draw(self.network.now());
             return self.submit(index, job).map(drop);
         }
         // Its own alarm and that of the source's next job are alike, so either may bring it.
-        let now = self.cluster.now();
+        let now = self.network.now();
         if let Some((key, job)) = self.arrivals.sources[index].dependencies.take_due(now) {
             match self.submit(index, job)? {
                 Some(id) => drop(self.arrivals.parents.insert(id, (index, key))),
@@ -192,7 +192,7 @@ impl Simulation<'_> {
     }
 
     fn release_children(&mut self, index: usize, parent: Key) {
-        for at in self.arrivals.sources[index].dependencies.end(parent, self.cluster.now()) {
+        for at in self.arrivals.sources[index].dependencies.end(parent, self.network.now()) {
             self.cue_arrival(index, at);
         }
     }
@@ -225,12 +225,12 @@ impl Simulation<'_> {
     /// Gives the job's id, unless it is over at once.
     fn submit(&mut self, index: usize, job: Job) -> Result<Option<JobId>, Problem> {
         let (framework, submission) = self.submission(index, job);
-        if self.cluster.is_torn_down(framework) {
+        if self.master().is_torn_down(framework) {
             return Ok(None);
         }
         self.check_job(submission.bytes)?;
-        let id = self.call_back(framework, |scheduler, cluster, outbox| {
-            scheduler.submit(cluster, outbox, submission)
+        let id = self.call_back(framework, |scheduler, master, outbox| {
+            scheduler.submit(master, outbox, submission)
         })?;
         Ok(self.schedulers[framework.index()].book().job(id).map(|_| id))
     }
@@ -250,7 +250,7 @@ impl Simulation<'_> {
                 .think_time
                 .as_ref()
                 .map_or(Duration::ZERO, |time| time.sample(&mut source.draws));
-            self.cue_in_loop(index, self.cluster.now() + pause);
+            self.cue_in_loop(index, self.network.now() + pause);
         }
         let siblings = self
             .arrivals
@@ -262,7 +262,7 @@ impl Simulation<'_> {
             .collect();
         for sibling in released {
             self.arrivals.sources[sibling].is_held = false;
-            self.cue_arrival(sibling, self.cluster.now());
+            self.cue_arrival(sibling, self.network.now());
         }
     }
 }

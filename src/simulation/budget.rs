@@ -50,7 +50,7 @@ impl Simulation<'_> {
     }
 
     fn over_budget(&self, subject: &str, remedy: &str) -> Problem {
-        let subject = format!("at {} s, {subject}", self.cluster.now());
+        let subject = format!("at {} s, {subject}", self.network.now());
         self.scenario.budget.refusal(&subject, remedy, |message| {
             let files = self.scenario.document.files().iter().take(1);
             files.fold(Problem::new(message), |problem, file| problem.in_file(file))

@@ -28,7 +28,7 @@ impl Ended {
 impl Simulation<'_> {
     /// The end of the run, if it falls before `next`, the next instant at which anything is due.
     pub fn end_before(&self, next: Time) -> Option<(Time, Ended)> {
-        let (run, now) = (&self.scenario.run, self.cluster.now());
+        let (run, now) = (&self.scenario.run, self.network.now());
         let duration = Time::ZERO + run.duration.unwrap_or_default();
         let activity = &self.outbox.activity;
         let (end, reason) = if run.duration.is_some() && !run.drain {
@@ -41,7 +41,7 @@ impl Simulation<'_> {
             let events = if self.arrivals.has_had_finite_job {
                 now
             } else {
-                self.scripted_until.max(self.cluster.operator_busy_until())
+                self.scripted_until.max(self.network.operator_busy_until())
             };
             (now.max(duration).max(events), Ended::LastJob)
         } else if self.is_restarting_in_vain() && now >= duration {
@@ -54,7 +54,7 @@ impl Simulation<'_> {
             (end.clamp(now, now.max(Time::ZERO + Duration::LONGEST)), Ended::Stuck)
         };
         if end < next && reason == Ended::Stuck {
-            self.cluster.sink().emit(now, Record::Stuck { until: end });
+            self.master().sink().emit(now, Record::Stuck { until: end });
         }
         (end < next).then_some((end, reason))
     }
@@ -62,7 +62,7 @@ impl Simulation<'_> {
     pub(super) fn is_restarting_in_vain(&self) -> bool {
         let activity = &self.outbox.activity;
         activity.restarts_since_progress()
-            > MOST_RESTARTS + 100 * (activity.waiting_tasks() + self.cluster.task_count() as u64)
+            > MOST_RESTARTS + 100 * (activity.waiting_tasks() + self.master().task_count() as u64)
     }
 
     /// The last progress, or the latest instant at which some is due.
@@ -70,7 +70,7 @@ impl Simulation<'_> {
         self.outbox
             .activity
             .expected_until()
-            .max(self.cluster.busy_until())
+            .max(self.network.busy_until())
             .max(self.arrivals.due_until)
             .max(self.scripted_until)
     }
@@ -98,7 +98,7 @@ impl Simulation<'_> {
                 + settings.task_decision_time.times(book.pending_count());
             if book.iter().next().is_some() {
                 filtered =
-                    filtered.max(self.cluster.longest_filter(FrameworkId::from_index(index)));
+                    filtered.max(self.master().longest_filter(FrameworkId::from_index(index)));
             }
         }
         let events = scenario.events.iter().map(|event| &event.settings);
@@ -110,14 +110,14 @@ impl Simulation<'_> {
     /// How long the master keeps what a disconnected framework or a failed agent holds. It still
     /// counts once it has passed, so that what it freed has time to be offered.
     fn longest_timeout(&self) -> Duration {
-        let (cluster, master) = (&self.cluster, &self.scenario.master);
+        let (master, settings) = (self.master(), &self.scenario.master);
         let failovers = self.scenario.frameworks.iter().enumerate().filter_map(|(index, plan)| {
-            let is_away = cluster.allocator().is_disconnected(FrameworkId::from_index(index));
+            let is_away = master.allocator().is_disconnected(FrameworkId::from_index(index));
             is_away.then_some(plan.habits.failover_timeout)
         });
-        let mut agents = (0..cluster.agent_count()).map(AgentId::from_index);
-        let pings = agents.any(|agent| cluster.machines().has_failed(agent)).then(|| {
-            master.agent_ping_timeout.times(u64::from(master.max_agent_ping_timeouts) + 1)
+        let mut agents = (0..master.agent_count()).map(AgentId::from_index);
+        let pings = agents.any(|agent| self.network.machines().has_failed(agent)).then(|| {
+            settings.agent_ping_timeout.times(u64::from(settings.max_agent_ping_timeouts) + 1)
         });
         failovers.chain(pings).max().unwrap_or_default()
     }

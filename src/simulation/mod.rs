@@ -21,7 +21,7 @@ use crate::checks::Checker;
 use crate::engine::Time;
 use crate::frameworks::{self, Outbox, Scheduler};
 use crate::input::Problem;
-use crate::master::{Cluster, Input};
+use crate::master::{Input, Master};
 use crate::network::Network;
 use crate::record::{AgentId, FrameworkId};
 use crate::scenario::Scenario;
@@ -35,7 +35,7 @@ const MOST_CALLBACKS_AN_INSTANT: u64 = 2_000_000;
 /// A run under way, an instant at a time.
 pub struct Simulation<'a> {
     scenario: &'a Scenario,
-    cluster: Network<Timer>,
+    network: Network<Timer>,
     /// Audits the books after every event, if the run is checked.
     checker: Option<Rc<RefCell<Checker>>>,
     schedulers: Vec<Scheduler>,
@@ -64,8 +64,8 @@ pub enum Timer {
 }
 
 impl Simulation<'_> {
-    pub fn cluster(&self) -> &Cluster {
-        &self.cluster
+    pub fn master(&self) -> &Master {
+        self.network.master()
     }
 
     pub fn schedulers(&self) -> &[Scheduler] {
@@ -75,24 +75,24 @@ impl Simulation<'_> {
     /// Does all that is due at `at`, which is 0 or what the last call gave, and gives the next
     /// instant at which anything is.
     pub fn run_instant(&mut self, at: Time) -> Result<Time, Problem> {
-        self.cluster.advance_to(at);
+        self.network.advance_to(at);
         self.callbacks_this_instant = 0;
-        while self.cluster.next_time() == at {
-            if let Some(timer) = self.cluster.step() {
+        while self.network.next_time() == at {
+            if let Some(timer) = self.network.step() {
                 self.fire(timer)?;
             }
             self.deliver()?;
             if let Some(checker) = &self.checker {
-                checker.borrow_mut().audit(self.cluster.master(), self.cluster.machines());
+                checker.borrow_mut().audit(self.network.master(), self.network.machines());
             }
             self.catch_loop()?;
         }
-        if let Some((part, message)) = self.cluster.allocator().failure() {
+        if let Some((part, message)) = self.master().allocator().failure() {
             let text = format!("the {part} stopped the run at {at} s: {message}");
             return Err(Problem::new(text));
         }
-        self.cluster.tell_master(Input::EndOfInstant);
-        Ok(self.cluster.next_time())
+        self.network.tell_master(Input::EndOfInstant);
+        Ok(self.network.next_time())
     }
 
     fn fire(&mut self, timer: Timer) -> Result<(), Problem> {
@@ -101,7 +101,7 @@ impl Simulation<'_> {
                 .call_back(framework, |scheduler, master, outbox| {
                     scheduler.fire(master, outbox, timer)
                 })?,
-            Timer::Subscribe(framework) => self.cluster.tell_master(Input::Subscribe(framework)),
+            Timer::Subscribe(framework) => self.network.tell_master(Input::Subscribe(framework)),
             Timer::AgentChange { agent, change } => self.change_agent(agent, change),
             Timer::Arrival { source } => self.arrive(source)?,
             Timer::Event { event, occurrence } => self.play_event(event, occurrence)?,
@@ -113,7 +113,7 @@ impl Simulation<'_> {
     }
 
     fn deliver(&mut self) -> Result<(), Problem> {
-        while let Some((framework, message, master)) = self.cluster.next_message() {
+        while let Some((framework, message, master)) = self.network.next_message() {
             self.schedulers[framework.index()].receive(master, &mut self.outbox, &message);
             self.carry_out(framework)?;
             if self.callbacks_this_instant > MOST_CALLBACKS_AN_INSTANT {
@@ -128,9 +128,10 @@ impl Simulation<'_> {
     fn call_back<T>(
         &mut self,
         framework: FrameworkId,
-        act: impl FnOnce(&mut Scheduler, &Cluster, &mut Outbox) -> T,
+        act: impl FnOnce(&mut Scheduler, &Master, &mut Outbox) -> T,
     ) -> Result<T, Problem> {
-        let result = act(&mut self.schedulers[framework.index()], &self.cluster, &mut self.outbox);
+        let result =
+            act(&mut self.schedulers[framework.index()], self.network.master(), &mut self.outbox);
         self.carry_out(framework).map(|()| result)
     }
 
@@ -140,7 +141,7 @@ impl Simulation<'_> {
             let name = &self.scenario.catalog.frameworks[framework.index()].name;
             return Err(Problem::new(format!(
                 "the framework `{name}` stopped the run at {} s: {message}",
-                self.cluster.now()
+                self.network.now()
             )));
         }
         if !self.outbox.timers.is_empty()
@@ -148,12 +149,12 @@ impl Simulation<'_> {
         {
             self.last_caller = Some(framework);
         }
-        self.cluster.call(framework, &mut self.outbox.calls);
+        self.network.call(framework, &mut self.outbox.calls);
         for (at, timer) in self.outbox.timers.drain(..) {
-            self.cluster.set_timer(at, Timer::Framework(framework, timer));
+            self.network.set_timer(at, Timer::Framework(framework, timer));
         }
         if self.wants_demand {
-            self.cluster
+            self.network
                 .master_mut()
                 .set_demand(framework, self.schedulers[framework.index()].demand());
         }
@@ -164,11 +165,11 @@ impl Simulation<'_> {
     }
 
     fn catch_loop(&self) -> Result<(), Problem> {
-        let live = self.cluster.task_count() as u64;
+        let live = self.master().task_count() as u64;
         let explained = 10
             * (live + self.outbox.activity.waiting_tasks())
                 .max(self.outbox.activity.most_waiting_tasks());
-        if self.cluster.cycles_this_instant() <= MOST_CYCLES_AN_INSTANT + 2 * live
+        if self.master().cycles_this_instant() <= MOST_CYCLES_AN_INSTANT + 2 * live
             && self.callbacks_this_instant <= MOST_CALLBACKS_AN_INSTANT + explained
         {
             return Ok(());
@@ -178,16 +179,16 @@ impl Simulation<'_> {
         });
         let message = format!(
             "the clock is stuck at {} s: {culprit} keeps causing more work for that same instant",
-            self.cluster.now()
+            self.network.now()
         );
         Err(Problem::new(message).help("give it a `decision_time`, its tasks a `duration` or `retry_delay` above zero, or set `latency.network`"))
     }
 
     /// Has every model report its counters as they stand at `at`, which is before the next instant.
     pub fn report_counters(&mut self, at: Time) {
-        self.cluster.advance_to(at);
-        self.schedulers
-            .iter_mut()
-            .for_each(|scheduler| scheduler.report_counters(&self.cluster, &mut self.outbox));
+        self.network.advance_to(at);
+        self.schedulers.iter_mut().for_each(|scheduler| {
+            scheduler.report_counters(self.network.master(), &mut self.outbox)
+        });
     }
 }

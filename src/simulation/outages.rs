@@ -37,10 +37,10 @@ impl Simulation<'_> {
     fn schedule_failure(&mut self, unit: usize) {
         let (plan, _, draws) = &mut self.outages.units[unit];
         let settings = &self.scenario.failures[*plan].settings;
-        let at = self.cluster.now().max(settings.from)
+        let at = self.network.now().max(settings.from)
             + settings.between.sample(draws).max(Duration::from_micros(1));
         if settings.until.is_none_or(|until| at < until) {
-            self.cluster.set_timer(at, Timer::Failure { unit });
+            self.network.set_timer(at, Timer::Failure { unit });
         }
     }
 
@@ -48,24 +48,24 @@ impl Simulation<'_> {
         let (plan, member, draws) = &mut self.outages.units[unit];
         let plan = &self.scenario.failures[*plan];
         let repaired =
-            plan.settings.repair.as_ref().map(|repair| self.cluster.now() + repair.sample(draws));
+            plan.settings.repair.as_ref().map(|repair| self.network.now() + repair.sample(draws));
         match &plan.units[*member].1 {
             Victims::Agents(agents) => {
                 agents.iter().for_each(|&agent| self.begin_outage(agent, plan.settings.mode))
             }
             Victims::Framework(framework) => {
-                self.cluster.tell_master(Input::Disconnect(*framework))
+                self.network.tell_master(Input::Disconnect(*framework))
             }
         }
         if let Some(at) = repaired {
             self.hope_for_repair(at);
-            self.cluster.set_timer(at, Timer::Repair { unit });
+            self.network.set_timer(at, Timer::Repair { unit });
         }
     }
 
     /// Failures may never stop, so only those soon after the last progress keep a run waiting.
     pub(super) fn hope_for_repair(&mut self, at: Time) {
-        if self.cluster.now() <= self.expected_until() + self.base_patience() {
+        if self.network.now() <= self.expected_until() + self.base_patience() {
             self.outages.repaired_by = self.outages.repaired_by.max(at);
         }
     }
@@ -75,9 +75,9 @@ impl Simulation<'_> {
         match &self.scenario.failures[plan].units[member].1 {
             Victims::Agents(agents) => agents.iter().for_each(|&agent| self.end_outage(agent)),
             Victims::Framework(framework)
-                if self.cluster.now() >= self.schedulers[framework.index()].settings().start =>
+                if self.network.now() >= self.schedulers[framework.index()].settings().start =>
             {
-                self.cluster.tell_master(Input::Subscribe(*framework));
+                self.network.tell_master(Input::Subscribe(*framework));
             }
             Victims::Framework(_) => {}
         }
@@ -86,19 +86,19 @@ impl Simulation<'_> {
 
     pub(super) fn begin_outage(&mut self, agent: AgentId, mode: Outage) {
         self.outages.depth[agent.index()] += 1;
-        self.cluster.undergo(agent, Incident::Fail(mode));
+        self.network.undergo(agent, Incident::Fail(mode));
     }
 
     pub(super) fn end_outage(&mut self, agent: AgentId) {
         let depth = &mut self.outages.depth[agent.index()];
         *depth = depth.saturating_sub(1);
-        if *depth == 0 && self.cluster.machines().has_failed(agent) {
-            self.cluster.undergo(agent, Incident::Start);
+        if *depth == 0 && self.network.machines().has_failed(agent) {
+            self.network.undergo(agent, Incident::Start);
         }
     }
 
     pub(super) fn end_all_outages(&mut self, agent: AgentId) {
         self.outages.depth[agent.index()] = 0;
-        self.cluster.undergo(agent, Incident::Start);
+        self.network.undergo(agent, Incident::Start);
     }
 }

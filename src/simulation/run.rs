@@ -10,9 +10,8 @@ use crate::checks::Checker;
 use crate::engine::Time;
 use crate::frameworks::Scheduler;
 use crate::input::{Problem, Problems};
-use crate::master::Sink;
 use crate::metrics::{Digest, Metrics, Tables};
-use crate::record::{Observer, Record};
+use crate::record::{Observer, Record, Sink};
 use crate::scenario::{Expectation, Scenario, Supply};
 use crate::work::report_unfinished;
 
@@ -181,7 +180,7 @@ impl<'a> Run<'a> {
         warnings.extend(stuck::describe(&waiters, end, ended));
         warnings.extend(missed_events(self.scenario, end));
         let books = self.simulation.schedulers().iter().map(Scheduler::book);
-        report_unfinished(books, self.simulation.cluster().sink(), end);
+        report_unfinished(books, self.simulation.master().sink(), end);
         // The tables can then use its memory.
         drop(self.simulation);
         let mut observers = self.observers.borrow_mut();

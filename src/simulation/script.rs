@@ -12,12 +12,12 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 impl Simulation<'_> {
     fn operate(&mut self, request: Request) {
-        self.cluster.tell_master(Input::Operator(Box::new(request)));
+        self.network.tell_master(Input::Operator(Box::new(request)));
     }
 
     /// The call that gives a framework these roles. One that wants no offers goes on wanting none.
     fn change_of_roles(&self, framework: FrameworkId, roles: &[RoleId]) -> Call {
-        let info = self.cluster.framework_info(framework);
+        let info = self.master().framework_info(framework);
         let is_suppressed = |role: &RoleId| info.suppressed.contains(role);
         let wants_none = !info.roles.is_empty() && info.roles.iter().all(is_suppressed);
         let suppressed = roles.iter().copied().filter(|role| wants_none || is_suppressed(role));
@@ -26,7 +26,7 @@ impl Simulation<'_> {
 
     pub(super) fn schedule_event(&mut self, index: usize, number: u64) {
         if let Some(at) = self.scenario.events[index].settings.occurrence(number) {
-            self.cluster.set_timer(at, Timer::Event { event: index, occurrence: number });
+            self.network.set_timer(at, Timer::Event { event: index, occurrence: number });
         }
     }
 
@@ -40,7 +40,7 @@ impl Simulation<'_> {
                 if let Some(pick) = pick {
                     Stream::new(
                         self.scenario.seed(),
-                        &["events", name, &self.cluster.now().to_string()],
+                        &["events", name, &self.network.now().to_string()],
                     )
                     .shuffle(&mut agents);
                     agents.truncate(*pick as usize);
@@ -93,7 +93,7 @@ impl Simulation<'_> {
             AgentAction::Convert(conversion) => {
                 for &agent in agents {
                     let total = agent
-                        .map(|agent| self.cluster.agent_total(agent).clone())
+                        .map(|agent| self.master().agent_total(agent).clone())
                         .unwrap_or_default();
                     let call = OperatorCall::Convert(conversion.operation(&total));
                     let retries = (
@@ -128,18 +128,18 @@ impl Simulation<'_> {
             }
             AgentAction::Recover => known.for_each(|agent| self.end_all_outages(agent)),
             AgentAction::Remove => {
-                known.for_each(|agent| self.cluster.undergo(agent, Incident::Leave))
+                known.for_each(|agent| self.network.undergo(agent, Incident::Leave))
             }
             AgentAction::Resize(total) => {
-                known.for_each(|agent| self.cluster.undergo(agent, Incident::Resize(total.clone())))
+                known.for_each(|agent| self.network.undergo(agent, Incident::Resize(total.clone())))
             }
         }
     }
 
     fn schedule_return(&mut self, after: Option<Duration>, timer: Timer) {
         if let Some(after) = after {
-            self.hope_for_repair(self.cluster.now() + after);
-            self.cluster.set_timer(self.cluster.now() + after, timer);
+            self.hope_for_repair(self.network.now() + after);
+            self.network.set_timer(self.network.now() + after, timer);
         }
     }
 
@@ -151,24 +151,24 @@ impl Simulation<'_> {
     ) -> Result<(), Problem> {
         match action {
             FrameworkAction::Disconnect(length) => {
-                self.cluster.tell_master(Input::Disconnect(framework));
+                self.network.tell_master(Input::Disconnect(framework));
                 self.schedule_return(*length, Timer::Subscribe(framework));
             }
-            FrameworkAction::Subscribe => self.cluster.tell_master(Input::Subscribe(framework)),
+            FrameworkAction::Subscribe => self.network.tell_master(Input::Subscribe(framework)),
             FrameworkAction::TearDown => {
-                self.call_back(framework, |scheduler, cluster, outbox| {
-                    scheduler.cancel_jobs(cluster, outbox, None)
+                self.call_back(framework, |scheduler, master, outbox| {
+                    scheduler.cancel_jobs(master, outbox, None)
                 })?;
                 self.operate(Request::new(name, OperatorCall::TearDown(framework), None, None));
             }
-            FrameworkAction::Suppress => self.cluster.call(framework, &mut vec![Call::Suppress]),
-            FrameworkAction::Revive => self.cluster.call(framework, &mut vec![Call::Revive]),
+            FrameworkAction::Suppress => self.network.call(framework, &mut vec![Call::Suppress]),
+            FrameworkAction::Revive => self.network.call(framework, &mut vec![Call::Revive]),
             FrameworkAction::SetRoles(roles) => self
-                .cluster
+                .network
                 .tell_master(Input::Call(framework, self.change_of_roles(framework, roles))),
             FrameworkAction::CancelJobs(kind) => self
-                .call_back(framework, |scheduler, cluster, outbox| {
-                    scheduler.cancel_jobs(cluster, outbox, *kind)
+                .call_back(framework, |scheduler, master, outbox| {
+                    scheduler.cancel_jobs(master, outbox, *kind)
                 })?,
         }
         Ok(())

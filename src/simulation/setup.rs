@@ -20,9 +20,9 @@ impl<'a> Simulation<'a> {
         skip_idle_cycles: bool,
     ) -> Result<Self, Problem> {
         let seed = scenario.seed();
-        let mut cluster = build_network(scenario, sink, skip_idle_cycles);
+        let mut network = build_network(scenario, sink, skip_idle_cycles);
         let scheduler = |plan: &crate::scenario::FrameworkPlan| {
-            let id = cluster.master_mut().declare_framework(plan.subscription.clone());
+            let id = network.master_mut().declare_framework(plan.subscription.clone());
             Scheduler::new(
                 id,
                 &plan.subscription.info.name,
@@ -36,8 +36,8 @@ impl<'a> Simulation<'a> {
         let schedulers = scenario.frameworks.iter().map(scheduler).collect();
         let mut simulation = Self {
             scenario,
-            wants_demand: cluster.allocator().wants_demand(),
-            cluster,
+            wants_demand: network.master().allocator().wants_demand(),
+            network,
             checker: None,
             schedulers,
             outbox: Outbox::default(),
@@ -68,21 +68,21 @@ impl<'a> Simulation<'a> {
 
     fn set_scripted_timer(&mut self, at: Time, timer: Timer) {
         self.scripted_until = self.scripted_until.max(at);
-        self.cluster.set_timer(at, timer);
+        self.network.set_timer(at, timer);
     }
 
     pub(super) fn change_agent(&mut self, agent: AgentId, number: usize) {
         let plan = &self.scenario.agents[agent.index()];
         let Some(total) = &plan.changes[number].1 else {
-            return self.cluster.undergo(agent, Incident::Leave);
+            return self.network.undergo(agent, Incident::Leave);
         };
         // Its dynamic reservations and volumes outlast an absence, unless its size changes.
         let earlier = plan.changes[..number].iter().rev().find_map(|(_, total)| total.as_ref());
         if earlier.unwrap_or(&plan.total) != total {
-            self.cluster.undergo(agent, Incident::Resize(total.clone()));
+            self.network.undergo(agent, Incident::Resize(total.clone()));
         }
         if number == 0 || plan.changes[number - 1].1.is_none() {
-            self.cluster.undergo(agent, Incident::Start);
+            self.network.undergo(agent, Incident::Start);
         }
     }
 }

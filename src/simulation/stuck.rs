@@ -41,8 +41,8 @@ impl Simulation<'_> {
             return Vec::new();
         }
         let may_go_on = ended != Ended::Stuck && since + self.longest_pause() > end;
-        let holdings = self.cluster.holdings();
-        let probe = self.cluster.allocator().probe(end);
+        let holdings = self.master().holdings();
+        let probe = self.master().allocator().probe(end);
         let waiter = |index: usize| {
             let book = self.schedulers[index].book();
             let work = book.next_tasks().next().or_else(|| {
@@ -85,11 +85,11 @@ impl Simulation<'_> {
     /// Why the task could not run even on an empty cluster. If it could, what keeps it from the
     /// agent where it comes nearest to running.
     fn diagnose(&self, probe: &Probe<'_>, need: &Need<'_>, job: &Job) -> Diagnosis {
-        let cluster = &self.cluster;
+        let master = self.master();
         let (mut best, mut nearest) = (EmptyFit::TooLarge, Obstacle::AgentInactive);
-        for agent in (0..cluster.agent_count()).map(AgentId::from_index) {
-            let is_ruled_out = || !job.allows(cluster.agent_info(agent));
-            let fit = probe.fit_when_empty(need, (agent, cluster.agent_total(agent)), is_ruled_out);
+        for agent in (0..master.agent_count()).map(AgentId::from_index) {
+            let is_ruled_out = || !job.allows(master.agent_info(agent));
+            let fit = probe.fit_when_empty(need, (agent, master.agent_total(agent)), is_ruled_out);
             best = best.max(fit);
             if fit == EmptyFit::Fits {
                 match probe.obstacle(need, agent) {

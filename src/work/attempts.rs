@@ -3,8 +3,8 @@
 use super::job::{Requeued, TaskEntry};
 use super::{BookTimer, Driver, JobBook, News, Placement, Recovery};
 use crate::engine::{Duration, Time};
-use crate::master::{Task, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, Record, TaskId, TaskOutcome, Wait};
+use crate::machines::{Task, TaskStatus, WorkId};
+use crate::record::{AgentId, Record, TaskId, TaskOutcome, TaskState, Wait};
 use crate::resources::Resources;
 
 /// Room for up to so many tasks is made when a job's first is placed.

@@ -9,7 +9,7 @@ use super::jobs::Jobs;
 use super::queue::{Queue, Shape, StageKey};
 use super::{Job, Placement};
 use crate::engine::{Duration, Time};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{FrameworkId, JobId};
 use crate::resources::Revocable;
 

@@ -3,8 +3,7 @@
 use super::Activity;
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Time};
-use crate::master::Sink;
-use crate::record::{AgentId, JobId, KindId, Record, TaskId};
+use crate::record::{AgentId, JobId, KindId, Record, Sink, TaskId};
 
 /// A book's line to the rest of the run.
 pub trait Driver {

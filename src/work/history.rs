@@ -6,8 +6,7 @@ use super::job::TaskEntry;
 use super::stage::Stage;
 use super::{Job, JobBook};
 use crate::engine::Time;
-use crate::master::Sink;
-use crate::record::{Attempt, FrameworkId, Record, Run};
+use crate::record::{Attempt, FrameworkId, Record, Run, Sink};
 
 impl Job {
     /// The present attempt of a task that is queued and not over, given its stage and its entry.

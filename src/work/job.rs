@@ -11,7 +11,7 @@ use super::stage::Stage;
 use super::{JobKind, JobRules, Spread};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome, Wait};
 use crate::resources::{Resources, Revocable};
 

@@ -10,7 +10,7 @@ use super::{Constraint, Spread};
 use crate::allocator::AgentInfo;
 use crate::engine::{Distribution, Duration, Stream};
 use crate::input::{Fraction, Positive};
-use crate::master::Task;
+use crate::machines::Task;
 use crate::record::KindId;
 use crate::resources::{Quantities, Revocable, Scalar};
 

@@ -117,7 +117,7 @@ fn looking_only_at_what_changed_finds_what_looking_at_every_agent_finds() {
         let (scenario, text) = scenario_of(seed);
         let thorough = Rc::new(RefCell::new(Waits::new(&scenario, EVERY_TASK)));
         let mut probe = |simulation: &Simulation<'_>, until| {
-            thorough.borrow_mut().observe(simulation.cluster().now(), &touch_all);
+            thorough.borrow_mut().observe(simulation.master().now(), &touch_all);
             thorough.borrow_mut().look(simulation, until);
         };
         let options = RunOptions {

@@ -8,7 +8,8 @@ use super::support::{Megabytes, refuse_keys};
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, JobRules, Plan, Site};
-use crate::master::{Executor, Offer, Operation, Task, TaskStatus, WorkId};
+use crate::machines::{Executor, Task, TaskStatus, WorkId};
+use crate::master::{Offer, Operation};
 use crate::record::{AgentId, JobOutcome, OfferId, TaskId};
 use crate::resources::{Resources, Revocable, Scalar};
 

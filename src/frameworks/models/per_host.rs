@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::support::{agents_named, refuse_keys};
 use crate::frameworks::model::{Builtin, NoSettings};
 use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, Plan, Site};
-use crate::master::{Offer, Operation, TaskStatus, WorkId};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::{Offer, Operation};
 use crate::record::{AgentId, TaskId};
 use crate::resources::Resources;
 

@@ -9,7 +9,8 @@ use crate::allocator::Capabilities;
 use crate::engine::Time;
 use crate::frameworks::model::{Builtin, Findings, NoSettings};
 use crate::frameworks::{Context, Counter, Framework, Habits, Plan};
-use crate::master::{Executor, Offer, Operation, Task};
+use crate::machines::{Executor, Task};
+use crate::master::{Offer, Operation};
 use crate::record::OfferId;
 use crate::resources::{Quantities, Reservation, Resources};
 

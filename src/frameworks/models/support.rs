@@ -8,8 +8,8 @@ use serde::Deserialize;
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Findings, Site};
 use crate::input::parse_size;
-use crate::master::{TaskState, TaskStatus};
-use crate::record::AgentId;
+use crate::machines::TaskStatus;
+use crate::record::{AgentId, TaskState};
 use crate::resources::{Resources, Revocable, Scalar};
 
 /// Timers that carry a value, and can be called off.

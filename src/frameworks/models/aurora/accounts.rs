@@ -12,7 +12,7 @@ use super::updates::forerunner;
 use super::vetoes::Shape;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, JobOutcome, TaskId};
 use crate::resources::Quantities;
 

@@ -6,7 +6,8 @@ use super::hosts::Reservation;
 use super::vetoes::{Judge, Shape, Veto};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Plan};
-use crate::master::{Executor, Operation, WorkId};
+use crate::machines::{Executor, WorkId};
+use crate::master::Operation;
 use crate::record::AgentId;
 
 /// What a walk over the held offers found.

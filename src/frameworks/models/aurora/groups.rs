@@ -9,7 +9,7 @@ use super::vetoes::Shape;
 use super::{Aurora, Timer};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::JobId;
 
 /// A job and one of its stages.

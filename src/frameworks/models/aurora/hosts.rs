@@ -12,7 +12,8 @@ use super::settings::HostMode;
 use super::shelf::Rank;
 use crate::engine::Time;
 use crate::frameworks::Context;
-use crate::master::{Offer, WorkId};
+use crate::machines::WorkId;
+use crate::master::Offer;
 use crate::record::{AgentId, JobId, TaskId};
 use crate::resources::Resources;
 

@@ -5,8 +5,8 @@ use super::need::Amounts;
 use super::settings::AuroraJobSettings;
 use super::{Aurora, Timer};
 use crate::frameworks::{Context, Retry, Stop};
-use crate::master::{Reason, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, TaskId, TaskOutcome};
+use crate::machines::{TaskStatus, WorkId};
+use crate::record::{AgentId, Reason, TaskId, TaskOutcome, TaskState};
 use crate::resources::Resources;
 
 /// What a task inherits from its ancestors.

@@ -32,7 +32,8 @@ use crate::frameworks::model::Builtin;
 use crate::frameworks::{
     Context, Counter, Findings, Framework, GrantSize, Habits, JobRules, Retry, Site, Stop,
 };
-use crate::master::{Offer, TaskStatus, WorkId};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::Offer;
 use crate::record::{AgentId, JobId, OfferId, TaskId};
 use crate::resources::{Resources, Revocable};
 

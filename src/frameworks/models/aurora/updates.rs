@@ -5,7 +5,7 @@ use super::groups::GroupKey;
 use super::settings::AuroraJobSettings;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Placement};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{AgentId, TaskId};
 
 /// The latest earlier job of the kind that a job `updates`.

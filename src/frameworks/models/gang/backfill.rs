@@ -6,7 +6,7 @@ use super::Gang;
 use super::offers::{first_job, later_jobs, launch, may_cover};
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Plan};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::AgentId;
 use crate::resources::{Quantities, Resources};
 

@@ -6,8 +6,9 @@ use super::offers::first_job;
 use super::{Alarm, Gang, is_fatal_loss};
 use crate::frameworks::models::support::{Alarms, Meter, kill_stray};
 use crate::frameworks::{Context, Job, Plan, Retry};
-use crate::master::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::{Offer, Operation};
+use crate::record::{AgentId, JobId, JobOutcome, Reason, TaskId, TaskOutcome, TaskState};
 use crate::resources::Resources;
 
 struct Daemon {

@@ -2,7 +2,8 @@
 
 use super::{Backfill, Gang, is_fatal_loss};
 use crate::frameworks::{Context, Job, Plan, Retry, Stop};
-use crate::master::{Offer, WorkId};
+use crate::machines::WorkId;
+use crate::master::Offer;
 use crate::record::{JobId, JobOutcome, TaskOutcome};
 use crate::resources::Scalar;
 

@@ -8,8 +8,9 @@ use super::support::{Alarms, agents_named};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Job, Plan, Retry, Stop};
 use crate::input::Fraction;
-use crate::master::{Offer, Task, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome};
+use crate::machines::{Task, TaskStatus, WorkId};
+use crate::master::Offer;
+use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome, TaskState};
 use settings::{JobSettings, Settings, USUAL_REPLICAS};
 
 /// A job's first stage.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::{Hama, settings_of};
 use crate::frameworks::models::support::{find_beside, overhead_on, room_beside};
 use crate::frameworks::{Context, Plan, Retry};
-use crate::master::{Operation, Reason, TaskStatus, WorkId};
-use crate::record::{AgentId, JobOutcome, RoleId, TaskId, TaskOutcome};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::Operation;
+use crate::record::{AgentId, JobOutcome, Reason, RoleId, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
 
 pub struct Groom {

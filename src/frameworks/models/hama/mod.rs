@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use super::support::{Alarms, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
-use crate::master::{Offer, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, JobId, TaskId, TaskOutcome};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::Offer;
+use crate::record::{AgentId, JobId, TaskId, TaskOutcome, TaskState};
 use crate::resources::Resources;
 use grooms::Groom;
 use settings::{JobSettings, OnLoss, Settings};

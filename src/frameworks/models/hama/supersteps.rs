@@ -8,7 +8,7 @@ use crate::engine::Duration;
 use crate::frameworks::models::support::Alarms;
 use crate::frameworks::{Context, Job, Retry};
 use crate::input::Fraction;
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, JobOutcome, TaskOutcome};
 
 const AT_ONCE: Retry = Retry::After(Duration::ZERO);

@@ -3,8 +3,8 @@
 use super::{Alarm, Marathon, settings_of};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Framework};
-use crate::master::{Reason, TaskState, TaskStatus};
-use crate::record::JobId;
+use crate::machines::TaskStatus;
+use crate::record::{JobId, Reason, TaskState};
 
 /// How often Marathon looks for delays to forget.
 const CLEANUP_INTERVAL: Duration = Duration::from_secs(10);

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Alarm, Marathon, settings_of};
 use crate::frameworks::{Context, Plan};
-use crate::master::{Operation, WorkId};
+use crate::machines::WorkId;
+use crate::master::Operation;
 use crate::record::{AgentId, JobId};
 use crate::resources::{Entry, Reservation, Resources, Revocable};
 

@@ -8,8 +8,9 @@ use super::{Failures, is_application_over, is_failure, sweep};
 use crate::engine::Time;
 use crate::frameworks::models::support::{Alarms, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
-use crate::master::{Offer, Operation, Reason, TaskState, TaskStatus, WorkId};
-use crate::record::{AgentId, JobId, JobOutcome, RoleId, TaskId, TaskOutcome};
+use crate::machines::{TaskStatus, WorkId};
+use crate::master::{Offer, Operation};
+use crate::record::{AgentId, JobId, JobOutcome, Reason, RoleId, TaskId, TaskOutcome, TaskState};
 use crate::resources::{Resources, Revocable};
 
 pub struct Executor {

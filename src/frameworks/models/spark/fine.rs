@@ -6,7 +6,8 @@ use super::settings::Settings;
 use super::{Failures, executor_base, is_application_over, is_failure, sweep};
 use crate::frameworks::models::support::find_beside;
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
-use crate::master::{Executor, Offer, Operation, TaskStatus};
+use crate::machines::{Executor, TaskStatus};
+use crate::master::{Offer, Operation};
 use crate::record::{AgentId, JobId, RoleId, TaskId, TaskOutcome};
 
 /// A container cannot mix roles, nor firm and revocable resources of one name.

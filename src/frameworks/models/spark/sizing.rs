@@ -3,7 +3,7 @@
 use super::executor_base;
 use super::settings::{Mode, Settings};
 use crate::frameworks::{Context, GrantSize, Job, Plan, Site};
-use crate::master::WorkId;
+use crate::machines::WorkId;
 use crate::record::{JobId, RoleId};
 use crate::resources::{Resources, Revocable, Scalar};
 
