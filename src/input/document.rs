@@ -1,10 +1,12 @@
 //! A scenario as it was written, before its settings are understood.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::load::Loader;
 use super::node::{Node, Value, check_depth};
+use super::parameters;
 use super::problem::{Source, Span};
 use super::write::{self, Form};
 use super::{Problem, Problems, Table, excerpt, join_path, split_assignment, split_path};
@@ -30,6 +32,8 @@ pub struct Document {
     root: Node,
     files: Arc<[PathBuf]>,
     warnings: Arc<[Problem]>,
+    /// Parameters that only other cells of its sweep may use.
+    used_parameters: Arc<BTreeSet<String>>,
 }
 
 impl Document {
@@ -61,7 +65,12 @@ impl Document {
     fn build(read: impl FnOnce(&mut Loader) -> Result<Node, Problems>) -> Result<Self, Problems> {
         let mut loader = Loader::default();
         let root = read(&mut loader)?;
-        Ok(Self { root, files: loader.files.into(), warnings: loader.warnings.into() })
+        Ok(Self {
+            root,
+            files: loader.files.into(),
+            warnings: loader.warnings.into(),
+            used_parameters: Arc::default(),
+        })
     }
 
     /// Sets the value at a dotted path, whether or not the scenario has one there. The value is
@@ -114,6 +123,8 @@ impl Document {
                 self.root = root;
                 return Ok(());
             }
+            // A value that is changed in part no longer follows its parameter.
+            target.template = None;
             let fresh = match parts.get(depth + 1).map(String::as_str) {
                 None => node.clone(),
                 Some("0") if depth == 0 && is_list_key(&parts[0]) => {
@@ -129,6 +140,19 @@ impl Document {
         *target = node;
         self.root = root;
         Ok(())
+    }
+
+    /// The document with each `${NAME}` replaced by its parameter's value, and warnings. It is
+    /// still written with the names, and a parameter that is set later still takes effect.
+    pub(crate) fn with_parameters(&self) -> Result<(Self, Problems), Problems> {
+        let (root, warnings) = parameters::replace(&self.root, &self.used_parameters)?;
+        Ok((Self { root, ..self.clone() }, warnings))
+    }
+
+    /// Counts the parameters that these values name as used, though the document lacks the values.
+    pub(crate) fn count_uses<'a>(&mut self, nodes: impl IntoIterator<Item = &'a Node>) {
+        let used = Arc::make_mut(&mut self.used_parameters);
+        nodes.into_iter().for_each(|node| parameters::collect_names(node, used));
     }
 
     /// Takes out a top-level key.

@@ -10,6 +10,7 @@ mod json_stream;
 mod lines;
 mod load;
 mod node;
+mod parameters;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod path;

@@ -35,12 +35,14 @@ pub(crate) struct Node {
     pub(super) typed: Option<Arc<str>>,
     /// The text that this turned out to stand for, such as a path in full.
     pub(super) resolved: OnceLock<Box<str>>,
+    /// The text with `${NAME}` in whose place this value stands.
+    pub(super) template: Option<Arc<str>>,
 }
 
 impl Node {
     pub(super) fn new(value: Value, span: Span) -> Self {
         let key_bytes = span.bytes.clone();
-        Self { value, span, key_bytes, typed: None, resolved: OnceLock::new() }
+        Self { value, span, key_bytes, typed: None, resolved: OnceLock::new(), template: None }
     }
 
     pub(super) fn empty_table(span: Span) -> Self {
@@ -65,6 +67,19 @@ impl Node {
         let mut node = Self::from_argument(text, &self.span.source);
         node.move_to(&self.span);
         node
+    }
+
+    /// The same value, as if it had been written at another place.
+    pub(super) fn copy_at(&self, span: &Span) -> Self {
+        let mut node = self.clone();
+        node.move_to(span);
+        node
+    }
+
+    /// Whether both have the same value, whatever template gave it.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let written = |node: &Self| Self { template: None, ..node.clone() }.to_string();
+        written(self) == written(other)
     }
 
     fn move_to(&mut self, span: &Span) {

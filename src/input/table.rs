@@ -192,7 +192,10 @@ impl<'a> Table<'a> {
         let node = holder.and_then(|holder| holder.find_text(text.to_str()?));
         let source = &node.or(holder).unwrap_or(self.place).span.source;
         let mut path = source.folder.join(text);
-        if source.is_argument && !path.exists() && text.exists() {
+        // A parameter may have been given as an argument too.
+        let may_be_argument =
+            source.is_argument || node.is_some_and(|node| node.template.is_some());
+        if may_be_argument && !path.exists() && text.exists() {
             path = text.to_owned();
         }
         if let (Some(node), Ok(full)) =

@@ -14,7 +14,9 @@ pub(super) enum Form {
 }
 
 pub(super) fn document(root: &Entries, form: Form) -> String {
-    let is_section = |node: &Node| node.entries().is_some() || node.is_list_of_tables();
+    let is_section = |node: &Node| {
+        node.template.is_none() && (node.entries().is_some() || node.is_list_of_tables())
+    };
     let mut out = String::new();
     for (key, node) in root.iter().filter(|(_, node)| !is_section(node)) {
         line(&mut out, key, node, form);
@@ -36,7 +38,8 @@ pub(super) fn document(root: &Entries, form: Form) -> String {
 
 /// How many entries go on lines of their own; the tables after them get headers.
 pub(super) fn inline_count(entries: &Entries) -> usize {
-    let Some(last_plain) = entries.values().rposition(|node| node.entries().is_none()) else {
+    let is_plain = |node: &Node| node.entries().is_none() || node.template.is_some();
+    let Some(last_plain) = entries.values().rposition(is_plain) else {
         return 0;
     };
     let holds_only_tables = |node: &Node| {
@@ -63,7 +66,7 @@ fn section(out: &mut String, header: &str, entries: &Entries, form: Form) {
 
 fn line(out: &mut String, key: &str, node: &Node, form: Form) {
     let value = match node.items() {
-        Some(items) if node.is_list_of_tables() => {
+        Some(items) if node.is_list_of_tables() && node.template.is_none() => {
             let lines: Vec<String> = items.iter().map(|item| inline(item, form)).collect();
             format!("[\n    {},\n]", lines.join(",\n    "))
         }
@@ -75,6 +78,9 @@ fn line(out: &mut String, key: &str, node: &Node, form: Form) {
 fn inline(node: &Node, form: Form) -> String {
     if let Some(text) = node.resolved.get().filter(|_| form == Form::Resolved) {
         return toml_string(text);
+    }
+    if let Some(template) = &node.template {
+        return toml_string(template);
     }
     if let Some(typed) = &node.typed {
         return typed.to_string();

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::quota::Bound;
 use crate::engine::{Duration, Time};
 use crate::machines::Outage;
 use crate::resources::{Limits, Quantities, Resources};
@@ -127,10 +128,10 @@ pub struct QuotaKeys {
     pub role: String,
     /// Its new guarantee. Default: none.
     #[serde(default)]
-    pub guarantee: Quantities,
+    pub guarantee: Bound<Quantities>,
     /// Its new limit. Default: none.
     #[serde(default)]
-    pub limit: Limits,
+    pub limit: Bound<Limits>,
     /// Allow a limit below its present use, and guarantees beyond the cluster. Default: false.
     #[serde(default)]
     pub force: bool,

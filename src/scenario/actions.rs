@@ -9,7 +9,6 @@ use super::action_keys::{
 };
 use super::load::Loader;
 use super::resource_names::names_in;
-use super::roles::RoleSettings;
 use super::selector::Selector;
 use crate::engine::Duration;
 use crate::input::Table;
@@ -201,8 +200,7 @@ impl Loader<'_> {
 
     fn read_quota(&mut self, table: &Table<'_>) -> Option<Action> {
         let QuotaKeys { role, guarantee, limit, force } = self.keys(table)?;
-        let quota = RoleSettings { weight: None, guarantee, limit };
-        self.note_quota_names(table, &quota);
+        let quota = self.quota(table, guarantee, limit);
         self.warn_of_quota_over_subroles(table, &role, &quota);
         Some(Action::SetQuota {
             role: self.role(table, "role", &role)?,

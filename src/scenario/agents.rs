@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::load::Loader;
+use super::quota::thousandths_of;
 use crate::allocator::{AgentInfo, Attributes};
 use crate::engine::Time;
 use crate::input::{Fraction, Table};
@@ -65,7 +66,7 @@ impl AgentSettings {
                 .filter_map(|entry| Some((entry.name, entry.value.as_scalar()?)))
             {
                 let unit = if name == "gpus" { 1000 } else { 1 };
-                let milli = (amount.milli() as f64 * fraction.get() + 1e-6) as i64 / unit * unit;
+                let milli = thousandths_of(amount, *fraction) / unit * unit;
                 part.set_scalar(
                     name,
                     Scalar::from_milli(milli).min(total.firm().unreserved().scalar(name)),

@@ -188,9 +188,11 @@ impl Loader<'_> {
 }
 
 pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Problems> {
+    refuse_other_formats(&document.root())?;
+    let (ref document, mut problems) = document.with_parameters()?;
     let root = document.root();
-    refuse_other_formats(&root)?;
-    let mut problems = document.warnings();
+    problems.extend(document.warnings());
+    root.child("parameters", &mut problems);
     let run: Option<RunSettings> = root.read(&mut problems);
     let mut loader = Loader {
         registry,

@@ -11,6 +11,7 @@ mod files;
 mod frameworks;
 mod jobs;
 mod load;
+mod quota;
 mod reference;
 mod resource_names;
 mod roles;

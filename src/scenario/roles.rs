@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::load::Loader;
+use super::quota::{Bound, Quota};
 use crate::input::{Positive, Table, near_miss};
 use crate::record::{RoleEntry, RoleId};
 use crate::resources::{Limits, Quantities, is_within, validate_role};
@@ -19,15 +20,22 @@ const DEEPEST_ROLE: usize = 32;
 pub struct RoleSettings {
     /// Its weight among its siblings. Default: 1.
     pub weight: Option<Positive>,
-    /// Quota that is held back for it even while it is idle. Top-level roles only.
-    pub guarantee: Quantities,
-    /// The most that it is offered. Top-level roles only.
-    pub limit: Limits,
+    /// Quota that is held back for it even while it is idle. Top-level roles only. A number is that fraction of each of the cluster's scalars.
+    pub guarantee: Bound<Quantities>,
+    /// The most that it is offered. Top-level roles only. A number is a fraction, as in `guarantee`.
+    pub limit: Bound<Limits>,
 }
 
 pub struct RolePlan {
     pub role: RoleId,
-    pub settings: RoleSettings,
+    pub settings: RoleTerms,
+}
+
+/// A role's settings, with its quota in amounts.
+pub struct RoleTerms {
+    pub weight: Option<Positive>,
+    pub guarantee: Quantities,
+    pub limit: Limits,
 }
 
 /// Role names by id, each after its parent.
@@ -96,24 +104,18 @@ impl Loader<'_> {
             .map(|&role| self.roles.name(role))
     }
 
-    pub fn note_quota_names(&mut self, table: &Table<'_>, quota: &RoleSettings) {
-        let names = &mut self.resource_names;
-        names.note_use(table, "guarantee", quota.guarantee.iter().map(|(name, _)| name));
-        names.note_use(table, "limit", quota.limit.iter().map(|(name, _)| name));
-    }
-
     pub fn read_roles(&mut self, root: &Table<'_>) -> Vec<RolePlan> {
         let mut plans = Vec::new();
         for (name, table) in root.named("roles", &mut self.problems) {
-            let settings: RoleSettings = table.read(&mut self.problems).unwrap_or_default();
+            let RoleSettings { weight, guarantee, limit } =
+                table.read(&mut self.problems).unwrap_or_default();
             table.finish(&mut self.problems);
             let Some(role) = self.role(&table, "", &name) else {
                 continue;
             };
-            self.note_quota_names(&table, &settings);
-            let quota_key = if settings.guarantee.is_empty() { "limit" } else { "guarantee" };
-            if name.contains('/') && (!settings.guarantee.is_empty() || !settings.limit.is_empty())
-            {
+            let quota = self.quota(&table, guarantee, limit);
+            let quota_key = if quota.guarantee.is_empty() { "limit" } else { "guarantee" };
+            if name.contains('/') && (!quota.guarantee.is_empty() || !quota.limit.is_empty()) {
                 self.error(
                     &table,
                     quota_key,
@@ -122,7 +124,7 @@ impl Loader<'_> {
                     ),
                     "set it on the top-level role",
                 );
-            } else if !settings.limit.contains(&settings.guarantee) {
+            } else if !quota.limit.contains(&quota.guarantee) {
                 self.error(
                     &table,
                     "guarantee",
@@ -130,7 +132,7 @@ impl Loader<'_> {
                     "lower it, or raise `limit`",
                 );
             } else {
-                self.warn_of_quota_over_subroles(&table, &name, &settings);
+                self.warn_of_quota_over_subroles(&table, &name, &quota);
             }
             if !self.subscribed_roles().any(|used| is_within(used, &name))
                 && (table.is_added() || near_miss(&name, self.subscribed_roles()).is_some())
@@ -140,7 +142,8 @@ impl Loader<'_> {
                 let problem = problem.suggest(&name, used).warning();
                 self.problems.push(problem);
             }
-            plans.push(RolePlan { role, settings });
+            let Quota { guarantee, limit } = quota;
+            plans.push(RolePlan { role, settings: RoleTerms { weight, guarantee, limit } });
         }
         plans
     }

@@ -54,6 +54,8 @@ const EVENTS: Place = &["events", Section::ITEM];
 struct IncludeKeys {
     /// Scenario files to lay this one over, in order.
     include: Option<OneOrMany<String>>,
+    /// Values by name, which stand wherever the scenario writes `${NAME}`.
+    parameters: Option<Map<String, Value>>,
 }
 
 #[derive(JsonSchema)]

@@ -115,3 +115,18 @@ fn a_misspelt_resource_is_warned_of_wherever_it_stands() {
         events = [{ action = 'resize_agent', pick = 1, resources = 'cpus:4;tpus:1' }]";
     assert_eq!(problems_of(&format!("{agent}\n{later}")), "");
 }
+
+#[test]
+fn a_number_as_quota_is_that_fraction_of_each_scalar() {
+    let text = "format = 1\nduration = 1\nparameters.part = 0.29
+        agents.node = { count = 10, resources = 'cpus:10;mem:7;ports:[1-4]' }
+        roles.a = { guarantee = '${part}', limit = 1 }\nroles.b = { guarantee = 0, limit = 0 }";
+    let document = crate::input::Document::parse("test.toml", text, ".").unwrap();
+    let scenario = super::Scenario::from_document(&document, &Default::default()).unwrap();
+    let [a, b] = [0, 1].map(|index| &scenario.roles[index].settings);
+    assert_eq!(a.guarantee.to_string(), "cpus:29;mem:20.3");
+    assert_eq!(a.limit.to_string(), "cpus:100;mem:70");
+    assert!(b.guarantee.is_empty() && b.limit.to_string() == "cpus:0;mem:0");
+    refuses(&format!("{AGENT}[roles.r]\nguarantee = 4"), "a fraction of the cluster from 0 to 1");
+    refuses(&format!("{AGENT}[roles.r]\nguarantee = 0.5\nlimit = 'cpus:1'"), "above the limit");
+}

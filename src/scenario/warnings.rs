@@ -1,7 +1,7 @@
 //! Warnings of what Mesos allows and a scenario's author probably does not expect.
 
 use super::load::Loader;
-use super::roles::RoleSettings;
+use super::quota::Quota;
 use crate::input::Table;
 use crate::record::{FrameworkId, RoleId};
 use crate::resources::{Revocable, is_within};
@@ -15,12 +15,7 @@ impl Loader<'_> {
             .map(str::to_owned)
     }
 
-    pub fn warn_of_quota_over_subroles(
-        &mut self,
-        table: &Table<'_>,
-        role: &str,
-        quota: &RoleSettings,
-    ) {
+    pub fn warn_of_quota_over_subroles(&mut self, table: &Table<'_>, role: &str, quota: &Quota) {
         let Some(subrole) = self.subrole_in_use(role) else {
             return;
         };

@@ -79,8 +79,13 @@ impl<'a> Sweep<'a> {
         registry: &'a Registry,
         jobs: Option<NonZero<usize>>,
     ) -> Result<Self, Problems> {
-        let (settings, first_seed) = read_settings(document, options)?;
+        let (settings, first_seed) = read_settings(&document.with_parameters()?.0, options)?;
         let axes = axes::gather(document, options, &settings.zip, first_seed)?;
+        let mut base = document.clone();
+        base.remove("sweep");
+        base.remove("seed");
+        let changes = axes.iter().flat_map(|axis| &axis.choices).flat_map(|choice| &choice.changes);
+        base.count_uses(changes.map(|(_, node)| node));
         let grid = Grid::new(axes, &settings.baseline, settings.sample, first_seed)?;
         let precision = settings
             .precision
@@ -98,9 +103,6 @@ impl<'a> Sweep<'a> {
                 format!("a sweep may have from 1 to {RUNS_MAX} runs, counting cells times seeds");
             return Err(Problem::new(message).into());
         }
-        let mut base = document.clone();
-        base.remove("sweep");
-        base.remove("seed");
         let mut sweep = Self {
             registry,
             threads: threads(jobs)?,
@@ -114,7 +116,7 @@ impl<'a> Sweep<'a> {
             inputs: Vec::new(),
             files_read: Inputs::default(),
             wrapper: None,
-            written: document.clone(),
+            written: document.with_parameters()?.0,
             base,
             first_seed,
             models_version: options
