@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! cargo run --example sorter -- run scenarios/first.toml --set allocator.sorter=backlog
+//! cargo run --example sorter -- sweep scenarios/first.toml --set allocator.sorter=backlog --vary sorters.backlog.halving=1,100
 //! ```
 
 use std::process::ExitCode;
@@ -9,10 +10,19 @@ use std::process::ExitCode;
 use offersim::Registry;
 use offersim::policy::{Contender, Sorter};
 
-/// DRF in which a long queue makes a share count for less.
+/// DRF in which a long queue makes a share count for less. Its fields are the keys of
+/// `[sorters.backlog]`.
+#[derive(Clone, serde::Deserialize)]
+#[serde(default)]
 struct Backlog {
     /// A queue of this many tasks halves the share.
     halving: f64,
+}
+
+impl Default for Backlog {
+    fn default() -> Self {
+        Self { halving: 100.0 }
+    }
 }
 
 impl Sorter for Backlog {
@@ -34,5 +44,5 @@ impl Sorter for Backlog {
 
 /// The whole command line, with one more value for `allocator.sorter`.
 fn main() -> ExitCode {
-    offersim::main(Registry::default().sorter("backlog", || Backlog { halving: 100.0 }))
+    offersim::main(Registry::default().sorter_with_settings("backlog", Backlog::clone))
 }

@@ -72,7 +72,10 @@ class Framework(ABC):
 
 
 class Policy(ABC):
-    """Runs the allocation cycle in place of Mesos's, a grant at a time. Each run has its own."""
+    """Runs the allocation cycle in place of Mesos's, a grant at a time. Each run has its own.
+
+    It is made with the table `[policies.NAME]` as keyword arguments.
+    """
 
     @abstractmethod
     def pick(self, round: Round, /) -> Pick | None:

@@ -255,7 +255,7 @@ class Context:
     def give_up(self, work: Work) -> None:
         """Kills a job's launched task for good."""
     def preempt(self, victim: TaskId, beneficiary: Work) -> None:
-        """Kills a task to make room for a pending one."""
+        """Kills one of its own tasks to make room for a pending one."""
     def usual_retry(self, stop: Stop) -> float | None:
         """What the job's `on_preempt`, `on_lost` and `retries` say of an attempt's end."""
     def answer_inverse_offer(self, agent: Agent, refuse: float | None = None) -> None:
@@ -338,6 +338,13 @@ class Contender:
         """What the cluster has, without the names that are excluded from fair sharing."""
     @property
     def dominant_share(self) -> float: ...
+    def used(self, name: str) -> float:
+        """Amount times seconds of one resource that its tasks and executors have had so far."""
+    @property
+    def dominant_use(self) -> float:
+        """The largest use so far of any resource, in seconds of the whole cluster."""
+    @property
+    def now(self) -> float: ...
     @property
     def weight(self) -> float:
         """Among its siblings. That of a framework is 1."""

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Concatenate, TypeAlias
 
 from offersim import _native
 from offersim._errors import ScenarioWarning
@@ -21,8 +21,8 @@ from offersim._results import RunResult, SweepResult
 StrPath: TypeAlias = str | os.PathLike[str]
 Changes: TypeAlias = Mapping[str, object]
 Frameworks: TypeAlias = Mapping[str, Callable[..., Framework]]
-Policies: TypeAlias = Mapping[str, Callable[[], Policy]]
-Sorters: TypeAlias = Mapping[str, Callable[[_native.Contender], float]]
+Policies: TypeAlias = Mapping[str, Callable[..., Policy]]
+Sorters: TypeAlias = Mapping[str, Callable[Concatenate[_native.Contender, ...], float]]
 
 
 def run(

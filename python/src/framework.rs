@@ -21,15 +21,22 @@ use crate::work::{JobId, Offer, OfferId, Stop, TaskStatus};
 #[derive(Clone, Default, Deserialize)]
 pub struct Settings {
     #[serde(default)]
-    settings: Arc<Map<String, Value>>,
+    settings: Arc<Keywords>,
 }
 
 impl Settings {
     pub fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let text = Value::Object(Map::clone(&self.settings)).to_string();
-        let loaded = py.import("json")?.call_method1("loads", (text,))?;
-        Ok(loaded.cast_into()?)
+        to_dict(py, &self.settings)
     }
+}
+
+/// A table of the scenario that Python code takes as keyword arguments.
+pub type Keywords = Map<String, Value>;
+
+pub fn to_dict<'py>(py: Python<'py>, keywords: &Keywords) -> PyResult<Bound<'py, PyDict>> {
+    let text = Value::Object(keywords.clone()).to_string();
+    let loaded = py.import("json")?.call_method1("loads", (text,))?;
+    Ok(loaded.cast_into()?)
 }
 
 /// Has nothing but the trait's own answers.

@@ -6,6 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::errors::{RAISED_MESSAGE, attempt, raised_by};
+use crate::framework::{Keywords, to_dict};
 use crate::loan::Loan;
 use crate::values::Resources;
 
@@ -16,9 +17,9 @@ pub struct PythonPolicy {
 }
 
 impl PythonPolicy {
-    pub fn new(name: &str, class: &Py<PyAny>) -> Self {
+    pub fn new(name: &str, class: &Py<PyAny>, settings: &Keywords) -> Self {
         let pick = attempt(
-            |py| class.call0(py)?.getattr(py, "pick"),
+            |py| class.call(py, (), Some(&to_dict(py, settings)?))?.getattr(py, "pick"),
             || Some(format!("raised in making the policy `{name}`")),
         );
         let name = name.to_owned();

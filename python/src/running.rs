@@ -14,7 +14,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::errors::{RAISED_MESSAGE, add_note, attempt, catching, error, has_raised, texts};
-use crate::framework::{PythonFramework, Settings};
+use crate::framework::{Keywords, PythonFramework, Settings};
 use crate::policy::PythonPolicy;
 use crate::sorter::PythonSorter;
 
@@ -161,12 +161,14 @@ fn registry(frameworks: Models, policies: Models, sorters: Models) -> Registry {
         registry = registry.framework_with_job_settings::<_, Settings, _>(&name, make);
     }
     for (name, class) in policies {
-        registry = registry.policy(&name.clone(), move || PythonPolicy::new(&name, &class));
+        let own = name.clone();
+        let make = move |settings: &Keywords| PythonPolicy::new(&own, &class, settings);
+        registry = registry.policy_with_settings(&name, make);
     }
     for (name, key) in sorters {
-        let key = Arc::new(key);
-        let sorter = PythonSorter { name, key };
-        registry = registry.sorter(&sorter.name.clone(), move || sorter.clone());
+        let own = name.clone();
+        let make = move |settings: &Keywords| PythonSorter::new(&own, &key, settings);
+        registry = registry.sorter_with_settings(&name, make);
     }
     registry
 }

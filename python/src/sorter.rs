@@ -1,34 +1,43 @@
 //! A Python function as a sorter, and what it sees of a role or a framework.
 
-use std::sync::Arc;
-
 use offersim::policy::{self as model, Sorter};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::errors::{RAISED_MESSAGE, attempt, raised_by};
+use crate::framework::{Keywords, to_dict};
 use crate::loan::Loan;
 use crate::values::Resources;
 
-#[derive(Clone)]
 pub struct PythonSorter {
-    pub name: String,
-    pub key: Arc<Py<PyAny>>,
+    name: String,
+    /// The function and its keyword arguments; absent if the run is ending already.
+    key: Option<(Py<PyAny>, Py<PyDict>)>,
+}
+
+impl PythonSorter {
+    pub fn new(name: &str, key: &Py<PyAny>, settings: &Keywords) -> Self {
+        let key = attempt(|py| Ok((key.clone_ref(py), to_dict(py, settings)?.unbind())), || None);
+        Self { name: name.to_owned(), key }
+    }
 }
 
 impl Sorter for PythonSorter {
     fn key(&self, contender: &model::Contender<'_>) -> f64 {
-        let ask = |py: Python<'_>| {
+        let ask = |py: Python<'_>, (key, settings): &(Py<PyAny>, Py<PyDict>)| {
             let key: f64 = Loan::of_contender(*contender, |loan| {
                 let path = Vec::new();
-                self.key.call1(py, (Contender { loan, path },))?.extract(py)
+                key.call(py, (Contender { loan, path },), Some(settings.bind(py)))?.extract(py)
             })?;
             match key.is_nan() {
                 true => Err(PyValueError::new_err("a key must be a number, not NaN")),
                 false => Ok(key),
             }
         };
-        attempt(ask, || raised_by("sorter", &self.name, contender.now())).unwrap_or_else(|| {
+        let note = || raised_by("sorter", &self.name, contender.now());
+        let answer = self.key.as_ref().and_then(|key| attempt(|py| ask(py, key), note));
+        answer.unwrap_or_else(|| {
             contender.abort(RAISED_MESSAGE);
             0.0
         })
@@ -82,6 +91,20 @@ impl Contender {
     #[getter]
     fn dominant_share(&self) -> PyResult<f64> {
         self.read(|contender| contender.dominant_share())
+    }
+
+    fn used(&self, name: &str) -> PyResult<f64> {
+        self.read(|contender| contender.used(name))
+    }
+
+    #[getter]
+    fn dominant_use(&self) -> PyResult<f64> {
+        self.read(|contender| contender.dominant_use())
+    }
+
+    #[getter]
+    fn now(&self) -> PyResult<f64> {
+        self.read(|contender| contender.now().as_secs_f64())
     }
 
     #[getter]

@@ -73,6 +73,55 @@ def test_a_sorter_sees_demand_and_decides_who_goes_first(batch):
     assert set(result.tasks.query("started == 0")["framework"]) == {"g"}
 
 
+def test_a_sweep_varies_the_settings_of_a_sorter_and_a_policy(batch):
+    batch["frameworks"]["g"] = batch["frameworks"]["f"]
+
+    def favour(contender, first):
+        return contender.name != first
+
+    class Favour(offersim.Policy):
+        def __init__(self, first):
+            self.first = first
+
+        def pick(self, round):
+            claim = min(round.claims(), key=lambda claim: claim.name != self.first)
+            return next((offersim.Pick(claim, host) for host in round.hosts_for(claim)), None)
+
+    for key, tables in [("sorter", "sorters"), ("policy", "policies")]:
+        summary = offersim.sweep(
+            batch,
+            set={f"allocator.{key}": "mine"},
+            vary={f"{tables}.mine.first": ["f", "g"]},
+            seeds=1,
+            sorters={"mine": favour},
+            policies={"mine": Favour},
+        ).runs.set_index(f"{tables}.mine.first")
+        waits = summary["frameworks.f.wait_seconds.mean"]
+        assert waits["f"] < waits["g"]
+
+
+def test_a_sorter_reads_the_time_and_the_use_so_far():
+    seen = {}
+
+    def meter(role):
+        seen[role.name, role.now] = (role.used("cpus"), role.dominant_use)
+        return 0
+
+    scenario = {
+        "format": 1,
+        "duration": 11,
+        "allocator": {"sorter": "meter"},
+        "agents": {"node": {"resources": "cpus:4"}},
+        "frameworks": {
+            "f": {"refuse": 0, "jobs": {"j": {"resources": "cpus:2"}}},
+            "g": {"refuse": 0, "jobs": {"j": {"resources": "cpus:1", "at": 10}}},
+        },
+    }
+    offersim.run(scenario, sorters={"meter": meter})
+    assert seen["f", 10] == (20, 5)
+    assert seen["g", 10] == (0, 0)
+
+
 def test_randomness_follows_the_seed(batch):
     def draws(seed):
         drawn = {"framework": [], "policy": [], "sorter": []}

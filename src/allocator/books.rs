@@ -11,13 +11,13 @@ use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Conversion, Quantities, Resources, Traits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Charge,
     Refund,
 }
 
 impl Direction {
-    fn apply(self, sum: &mut Quantities, amounts: &Quantities) {
+    pub fn apply(self, sum: &mut Quantities, amounts: &Quantities) {
         match self {
             Self::Charge => *sum += amounts,
             Self::Refund => *sum -= amounts,
@@ -52,6 +52,7 @@ impl Allocator {
             }
             state.listed.enter(Held::Allocated, client, resources.clone(), entries);
         }
+        self.note_use(Direction::Charge, client, resources);
         if resources.traits().any(Traits::RESERVED) && self.settings.slack != SlackScheme::Off {
             self.recount_idle(agent);
             self.wake(agent);
@@ -170,6 +171,7 @@ impl Allocator {
             self.shares.charge(self.clients[client.index()].node, &Quantities::default(), 1);
             self.mark_unsorted(client);
         }
+        self.note_use(Direction::Charge, client, &resources);
         self.hold(Held::Allocated, client, agent, resources);
         self.change_free(agent, |agent| agent.recompute_free());
         self.recount_idle(agent);
@@ -234,6 +236,9 @@ impl Allocator {
         } else {
             self.shares.refund(client.node, &resources.quantities());
             *state.free += resources;
+        }
+        if held == Held::Allocated {
+            self.note_use(Direction::Refund, id, resources);
         }
         self.untrack_if_idle(id);
         self.wake_unless_refused(agent);

@@ -24,6 +24,7 @@ mod grants;
 mod holdings;
 mod level;
 mod maintenance;
+mod past_use;
 mod policy;
 mod prefetch;
 mod probe;
@@ -67,6 +68,7 @@ use fast_paths::FlatOrder;
 use grants::Grants;
 use level::Level;
 use maintenance::Maintenance;
+use past_use::PastUse;
 use quota::{Budget, Quotas};
 use roles::Roles;
 use shares::Shares;
@@ -84,6 +86,8 @@ pub struct Allocator {
     policy: Option<Box<dyn Policy>>,
     /// Which of the two first asked to stop the run, and why.
     failure: OnceCell<(&'static str, String)>,
+    /// Kept only for a sorter that was supplied, since no built-in one reads it.
+    past_use: Option<PastUse>,
 
     agents: Agents,
     active_agents: usize,
@@ -139,6 +143,7 @@ impl Allocator {
             sorter: sorter.map(|(_, make)| make()),
             policy: policy.map(|(_, make)| make()),
             failure: OnceCell::new(),
+            past_use: None,
             agents: Agents::default(),
             active_agents: 0,
             frameworks: Vec::new(),
@@ -169,9 +174,10 @@ impl Allocator {
         }
     }
 
-    /// Orders roles and frameworks by this sorter from now on.
+    /// Orders roles and frameworks by this sorter. Call it before anything is allocated.
     pub fn set_sorter(&mut self, sorter: Box<dyn Sorter>) {
         self.sorter = Some(sorter);
+        self.past_use = Some(PastUse::new(self.settings.use_half_life));
     }
 
     /// Lets this policy run the cycle from now on.

@@ -13,10 +13,14 @@ pub struct AllocatorSettings {
     /// The time between periodic cycles, and the shortest that an offer filter lasts.
     pub interval: Duration,
     /// What runs the cycle: `mesos`, or `bestfit-drf` or `psdsf`, which grant one task at a time.
+    /// A policy of your own has its settings in `[policies.NAME]`.
     pub policy: String,
     /// What orders roles and frameworks: `drf`, `random`, `hdrf`, `asset`, `cpu-only`, `mem-only`
-    /// or `gpu-only`.
+    /// or `gpu-only`. A sorter of your own has its settings in `[sorters.NAME]`.
     pub sorter: String,
+    /// For a sorter of your own that reads the use so far: the time in which past use loses half
+    /// its weight. Default: it never fades.
+    pub use_half_life: Option<Duration>,
     /// The order in which a cycle visits agents.
     pub agent_order: AgentOrder,
     /// Whether idle reservations are lent as revocable resources, and how the books are kept.
@@ -43,6 +47,7 @@ impl Default for AllocatorSettings {
             interval: Duration::from_secs(1),
             policy: "mesos".into(),
             sorter: "drf".into(),
+            use_half_life: None,
             agent_order: AgentOrder::Random,
             slack: SlackScheme::Off,
             min_allocatable: vec![minimum("cpus", 0.01), minimum("mem", 32.0)],

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::settings::OnMaintenance;
 use super::{Footprint, FrameworkSettings, Habits, JobBook};
 use crate::allocator::AgentInfo;
@@ -17,7 +19,8 @@ const MOST_WARNINGS: usize = 20;
 /// A framework's view of the run, and its line to the master.
 ///
 /// Calls are sent in order when the callback returns. One that makes no sense any more, such as
-/// accepting a rescinded offer, gets the answer that Mesos gives.
+/// accepting a rescinded offer, gets the answer that Mesos gives. One that has no answer and names
+/// another framework's task or job stops the run with an error.
 pub struct Context<'a> {
     pub(super) master: &'a Master,
     pub(super) outbox: &'a mut Outbox,
@@ -41,6 +44,8 @@ pub struct Outbox {
     pub timers: Vec<(Time, Timer)>,
     pub ended_jobs: Vec<(FrameworkId, KindId, JobId)>,
     pub activity: Activity,
+    /// The framework of each job that has not ended.
+    pub job_owners: FxHashMap<JobId, FrameworkId>,
     /// Why a model stopped the run.
     pub failure: Option<String>,
     /// The models' warnings, each with its remedy.
@@ -173,17 +178,21 @@ impl Context<'_> {
 
     /// Tells a launched task that its work is done, so that it ends as finished.
     pub fn finish(&mut self, task: TaskId) {
+        self.check_own_task("finish", task);
         self.outbox.calls.push(Call::Finish(task));
     }
 
-    /// Kills a task to make room for a pending one. `preemptions.csv` names the cause, and counts
+    /// Kills one of its own tasks for a pending one. `preemptions.csv` names the cause, and counts
     /// the preemption as wasted unless the beneficiary is next launched on the victim's agent.
     pub fn preempt(&mut self, victim: TaskId, beneficiary: WorkId, cause: &'static str) {
+        self.check_own_task("preempt", victim);
+        self.check_own_job("preempt", beneficiary.job());
         self.outbox.calls.push(Call::Preempt { victim, cause, beneficiary });
     }
 
     /// Declares the preemptions made for this task so far as wasted.
     pub fn forfeit(&mut self, beneficiary: WorkId) {
+        self.check_own_job("forfeit", beneficiary.job());
         self.outbox.calls.push(Call::Forfeit(beneficiary));
     }
 

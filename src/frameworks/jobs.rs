@@ -47,6 +47,7 @@ impl Driver for BookDriver<'_> {
     }
 
     fn job_ended(&mut self, job: JobId, kind: KindId) {
+        self.outbox.job_owners.remove(&job);
         self.outbox.ended_jobs.push((self.framework, kind, job));
     }
 }
@@ -63,6 +64,7 @@ impl Context<'_> {
 
     /// Ends a job now: its placed tasks are killed, and its waiting ones dropped.
     pub fn end_job(&mut self, id: JobId, outcome: JobOutcome) {
+        self.check_own_job("end_job", id);
         self.with_book(|book, driver| book.end_job(driver, id, outcome));
     }
 
@@ -73,12 +75,17 @@ impl Context<'_> {
 
     /// Kills a job's launched task for good.
     pub fn give_up(&mut self, work: WorkId) {
+        self.check_own_job("give_up", work.job());
+        if self.book.placement(work).is_some_and(|placement| placement.task.is_none()) {
+            self.abort("`give_up` was called with a task that has no launch; call `end` for it");
+        }
         self.with_book(|book, driver| book.give_up(driver, work));
     }
 
     /// Declares a placed task lost without word from the master, and kills it in case it runs.
     /// `judge` does the part of [`Framework::retry`](super::Framework::retry).
     pub fn write_off(&mut self, work: WorkId, judge: impl FnOnce(&mut Self, &Stop) -> Retry) {
+        self.check_own_job("write_off", work.job());
         let Some(placement) = self.book.placement(work) else {
             return;
         };
@@ -110,6 +117,7 @@ impl Context<'_> {
 
     /// Makes a task that was only assigned pending again.
     pub fn unassign(&mut self, work: WorkId) {
+        self.check_own_job("unassign", work.job());
         self.with_book(|book, driver| book.unassign(driver, work));
     }
 
@@ -137,6 +145,7 @@ impl Context<'_> {
     /// Corrects the time that a job needs alone, against which its slowdown is measured, where the
     /// model runs its tasks for other times than their `duration`.
     pub fn set_time_alone(&mut self, job: JobId, time: Duration) {
+        self.check_own_job("set_time_alone", job);
         self.book.set_time_alone(job, time);
     }
 
@@ -148,16 +157,21 @@ impl Context<'_> {
 
     /// Takes a checkpoint of a running task: a later attempt goes on from here.
     pub fn save_progress(&mut self, work: WorkId) {
+        self.check_own_job("save_progress", work.job());
         self.with_book(|book, driver| book.save_progress(driver, work));
     }
 
     /// Ends a task that was assigned or begun. Without `retry`, the job's own rules decide.
     /// Gives what became of it.
     pub fn end(&mut self, work: WorkId, outcome: TaskOutcome, retry: Option<Retry>) -> Retry {
-        let placement = self.book.placement(work);
-        let Some(placement) = placement.filter(|placement| placement.task.is_none()) else {
+        self.check_own_job("end", work.job());
+        let Some(placement) = self.book.placement(work) else {
             return Retry::Never;
         };
+        if placement.task.is_some() {
+            self.abort("`end` was called with a launched task; call `kill` or `finish` for it");
+            return Retry::Never;
+        }
         let stop = Stop::at(self.now(), work, placement, outcome);
         let retry = retry.unwrap_or_else(|| self.usual_retry(&stop));
         self.close_attempt(&stop, retry);

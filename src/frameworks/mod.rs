@@ -8,6 +8,7 @@ mod framework;
 mod jobs;
 mod model;
 mod models;
+mod ownership;
 mod plan;
 mod scheduler;
 mod settings;

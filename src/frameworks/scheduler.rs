@@ -113,7 +113,12 @@ impl Scheduler {
         let mut has_new_work = false;
         while let Some(news) = context.book.take_news() {
             match news {
-                News::Submitted(job) => model.job_submitted(context, job),
+                News::Submitted(job) => {
+                    if context.jobs().job(job).is_some() {
+                        context.outbox.job_owners.insert(job, context.profile.id);
+                    }
+                    model.job_submitted(context, job);
+                }
                 News::Queued(job) if context.jobs().job(job).is_none() => {}
                 News::Queued(job) => {
                     has_new_work = true;

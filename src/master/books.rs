@@ -63,6 +63,11 @@ impl Master {
         self.cycles.has_grants_in_flight()
     }
 
+    /// The framework of a task that the master takes to be alive.
+    pub fn owner_of(&self, task: TaskId) -> Option<FrameworkId> {
+        self.tasks.get(task).filter(|known| known.is_live()).map(|known| known.place.framework)
+    }
+
     pub fn task_count(&self) -> usize {
         self.tasks.len()
     }

@@ -166,6 +166,7 @@ impl Master {
         if now > self.now {
             (self.now, self.timers_pending_from) = (now, now);
             self.cycles.start_instant();
+            self.allocator.advance_to(now);
         }
     }
 

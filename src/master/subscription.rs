@@ -94,6 +94,10 @@ impl Subscriber {
 }
 
 impl Master {
+    pub fn framework_name(&self, framework: FrameworkId) -> &str {
+        &self.frameworks[framework.index()].subscription.info.name
+    }
+
     pub fn longest_filter(&self, framework: FrameworkId) -> Duration {
         self.frameworks[framework.index()].longest_filter
     }

@@ -1,16 +1,17 @@
 //! Names to constructors of models, sorters and policies.
 
+mod allocator;
+
 use std::fmt;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::allocator::{Allocator, AllocatorSettings, POLICIES, Policy, SORTERS, Sorter};
-use crate::frameworks::{Framework, Model, NoSettings, builtin_models};
-use crate::input::{Problems, Table};
+pub use allocator::AllocatorParts;
 
-type Constructors<T> = IndexMap<String, Arc<dyn Fn() -> Box<T> + Send + Sync>>;
+use crate::allocator::{Policy, Sorter};
+use crate::frameworks::{Framework, Model, NoSettings, builtin_models};
+use allocator::Choices;
 
 /// The framework models, sorters and policies that a scenario can name.
 ///
@@ -44,15 +45,15 @@ type Constructors<T> = IndexMap<String, Arc<dyn Fn() -> Box<T> + Send + Sync>>;
 #[derive(Clone)]
 pub struct Registry {
     models: IndexMap<String, Model>,
-    sorters: Constructors<dyn Sorter>,
-    policies: Constructors<dyn Policy>,
+    sorters: Choices<dyn Sorter>,
+    policies: Choices<dyn Policy>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let models =
             builtin_models().into_iter().map(|model| (model.name.clone(), model)).collect();
-        Self { models, sorters: IndexMap::new(), policies: IndexMap::new() }
+        Self { models, sorters: Choices::default(), policies: Choices::default() }
     }
 }
 
@@ -84,33 +85,9 @@ impl Registry {
         self
     }
 
-    /// Adds a value for `allocator.sorter`. `make` is called for each run.
-    #[must_use]
-    pub fn sorter<S: Sorter + 'static>(
-        mut self,
-        name: &str,
-        make: impl Fn() -> S + Send + Sync + 'static,
-    ) -> Self {
-        self.sorters.insert(name.into(), Arc::new(move || Box::new(make())));
-        self
-    }
-
-    /// Adds a value for `allocator.policy`. `make` is called for each run.
-    #[must_use]
-    pub fn policy<P: Policy + 'static>(
-        mut self,
-        name: &str,
-        make: impl Fn() -> P + Send + Sync + 'static,
-    ) -> Self {
-        self.policies.insert(name.into(), Arc::new(move || Box::new(make())));
-        self
-    }
-
     /// Whether it has nothing but what is shipped.
     pub(crate) fn is_built_in(&self) -> bool {
-        self.sorters.is_empty()
-            && self.policies.is_empty()
-            && self.models().all(|model| model.schemas.is_some())
+        !self.has_allocator_parts() && self.models().all(|model| model.schemas.is_some())
     }
 
     pub(crate) fn model(&self, name: &str) -> Option<&Model> {
@@ -120,63 +97,13 @@ impl Registry {
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
         self.models.values()
     }
-
-    fn sorter_names(&self) -> Vec<&str> {
-        SORTERS
-            .iter()
-            .map(|&(name, _)| name)
-            .chain(self.sorters.keys().map(String::as_str))
-            .collect()
-    }
-
-    fn policy_names(&self) -> Vec<&str> {
-        let shipped = POLICIES.iter().map(|&(name, _)| name);
-        ["mesos"]
-            .into_iter()
-            .chain(shipped)
-            .chain(self.policies.keys().map(String::as_str))
-            .collect()
-    }
-
-    pub(crate) fn check_allocator(
-        &self,
-        settings: &AllocatorSettings,
-        root: &Table<'_>,
-        problems: &mut Problems,
-    ) {
-        for (key, name, known) in [
-            ("sorter", &settings.sorter, self.sorter_names()),
-            ("policy", &settings.policy, self.policy_names()),
-        ] {
-            if !known.contains(&name.as_str()) {
-                problems.push(
-                    root.problem(
-                        &format!("allocator.{key}"),
-                        format!("there is no {key} named `{name}`"),
-                    )
-                    .suggest(name, known),
-                );
-            }
-        }
-    }
-
-    pub(crate) fn allocator(&self, settings: &AllocatorSettings, seed: u64) -> Allocator {
-        let mut allocator = Allocator::new(settings, seed);
-        if let Some(make) = self.sorters.get(&settings.sorter) {
-            allocator.set_sorter(make());
-        }
-        if let Some(make) = self.policies.get(&settings.policy) {
-            allocator.set_policy(make());
-        }
-        allocator
-    }
 }
 
 impl fmt::Debug for Registry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         (formatter.debug_struct("Registry").field("models", &self.models.keys()))
-            .field("sorters", &self.sorter_names())
-            .field("policies", &self.policy_names())
+            .field("sorters", &self.sorters.names())
+            .field("policies", &self.policies.names())
             .finish()
     }
 }

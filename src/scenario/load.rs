@@ -183,7 +183,6 @@ impl Loader<'_> {
                 format!("write 2 to {MOST_SERIES_POINTS}"),
             );
         }
-        self.registry.check_allocator(allocator, root, &mut self.problems);
     }
 }
 
@@ -219,6 +218,7 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
     let latency: Latency = loader.section(&root, "latency");
     let output: OutputSettings = loader.section(&root, "output");
     loader.check_sections(&root, &allocator, &master, &output);
+    let allocator_parts = registry.read_allocator_parts(&allocator, &root, &mut loader.problems);
     let mut windows = loader.read_windows(&root);
     loader.read_agents(&root);
     loader.note_allocator_names(&root, &allocator);
@@ -249,6 +249,7 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         name: run.name.clone().unwrap_or_else(|| default_name(document)),
         run,
         allocator,
+        allocator_parts,
         master,
         latency,
         output,

@@ -49,7 +49,7 @@ use crate::master::MasterSettings;
 use crate::metrics::{MetricsSettings, SeriesMemory};
 use crate::network::Latency;
 use crate::record::Catalog;
-use crate::registry::Registry;
+use crate::registry::{AllocatorParts, Registry};
 use crate::resources::Quantities;
 
 /// A scenario that has been read and checked, ready to run any number of times.
@@ -57,6 +57,7 @@ pub struct Scenario {
     pub(crate) name: String,
     pub(crate) run: RunSettings,
     pub(crate) allocator: AllocatorSettings,
+    pub(crate) allocator_parts: AllocatorParts,
     pub(crate) master: MasterSettings,
     pub(crate) latency: Latency,
     pub(crate) output: OutputSettings,

@@ -41,8 +41,8 @@ impl Format {
                 }
             });
             table["type"] = "object".into();
-            let is_open =
-                self.has_unknown_keys && matches!(section.place, ["frameworks" | "traces", ..]);
+            let is_open = matches!(section.place, ["sorters" | "policies", _])
+                || self.has_unknown_keys && matches!(section.place, ["frameworks" | "traces", ..]);
             table["additionalProperties"] = is_open.into();
             if section.case.is_none() && !section.about.is_empty() {
                 table["description"] = section.about.as_str().into();
@@ -144,6 +144,7 @@ mod tests {
                     .models()
                     .map(|model| ("frameworks.x.kind", model.name.clone()))
                     .collect(),
+                ["sorters" | "policies", _] => continue,
                 ["events", _] => actions
                     .iter()
                     .map(|action| ("events.0.action", action["const"].to_string()))

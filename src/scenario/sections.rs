@@ -93,6 +93,8 @@ pub fn sections(registry: &Registry, generator: &mut SchemaGenerator) -> Vec<Sec
     let models = || registry.models().filter_map(|model| Some((&model.name, model.schemas?)));
     list.table(&[], "", of![RunSettings, IncludeKeys]);
     list.table(&["allocator"], "How resources are offered.", of![AllocatorSettings]);
+    list.table(&["sorters", Section::NAME], "The settings of a sorter of your own.", &[]);
+    list.table(&["policies", Section::NAME], "The settings of a policy of your own.", &[]);
     list.table(&["master"], "", of![MasterSettings]);
     list.table(&["latency"], "Delays, all zero unless set.", of![Latency]);
     list.table(AGENTS, "A group of agents.", of![AgentSettings, HostSettings]);

@@ -102,7 +102,7 @@ fn build_network(scenario: &Scenario, sink: Sink, skips_idle_cycles: bool) -> Ne
 fn build_master(scenario: &Scenario, sink: Sink, skips_idle_cycles: bool) -> Master {
     let latency = &scenario.latency;
     let mut master = Master::new(MasterSetup {
-        allocator: scenario.registry.allocator(&scenario.allocator, scenario.seed()),
+        allocator: scenario.allocator_parts.allocator(&scenario.allocator, scenario.seed()),
         interval: scenario.allocator.interval,
         slack: scenario.allocator.slack,
         settings: scenario.master.clone(),

@@ -53,6 +53,20 @@ impl<'a> Contender<'a> {
         self.held().dominant_share(self.total())
     }
 
+    /// How much of one resource its tasks and executors have had so far, with all below it, as
+    /// amount times seconds. Offers do not count. It fades if `allocator.use_half_life` is set.
+    pub fn used(&self, name: &str) -> f64 {
+        let past_use = self.view.allocator.past_use.as_ref();
+        past_use.map_or(0.0, |past_use| past_use.of(self.node, name, self.now()))
+    }
+
+    /// The largest [use so far](Self::used) of any resource, in seconds of the whole cluster as
+    /// it is now.
+    pub fn dominant_use(&self) -> f64 {
+        let seconds = self.total().iter().map(|(name, total)| self.used(name) / total.to_f64());
+        seconds.fold(0.0, f64::max)
+    }
+
     /// Its weight among its siblings. That of a framework is 1.
     pub fn weight(&self) -> f64 {
         self.view.tree.account(self.node).weight
@@ -120,7 +134,7 @@ impl<'a> Contender<'a> {
 
     /// The time of the cycle.
     pub fn now(&self) -> Time {
-        self.view.allocator.clock.now
+        self.view.now
     }
 
     /// Stops the whole run with an error, once this instant is over.

@@ -8,13 +8,14 @@ use crate::allocator::Allocator;
 use crate::allocator::client::ClientId;
 use crate::allocator::cycle::{Clock, Stage};
 use crate::allocator::shares::{Kind, NodeId, Shares};
-use crate::engine::KeyedRandom;
+use crate::engine::{KeyedRandom, Time};
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Quantities, Scalar};
 
 pub(in crate::allocator) struct SorterView<'a> {
     pub(super) allocator: &'a Allocator,
     pub(super) tree: &'a Shares,
+    pub(super) now: Time,
     sorter: &'a dyn Sorter,
     random_key: [u64; 2],
     exhausted: OnceCell<Quantities>,
@@ -26,6 +27,7 @@ impl<'a> SorterView<'a> {
         Self {
             allocator,
             tree: allocator.tree(stage),
+            now: clock.now,
             sorter: allocator.sorter.as_deref().unwrap_or(&Drf),
             random_key: [clock.random(stage).bits(), agent.index() as u64],
             exhausted: OnceCell::new(),

@@ -9,6 +9,7 @@ mod models;
 mod offers;
 mod operations;
 mod operators;
+mod own_parts;
 mod policies;
 mod properties;
 mod queueing;
@@ -20,4 +21,4 @@ mod traces;
 mod trial;
 mod usage;
 
-pub use trial::{Line, Trial, problems_of};
+pub use trial::{Line, Trial, problems_of, problems_with};

@@ -70,7 +70,7 @@ impl Observer for Witness {
     }
 }
 
-fn load(text: &str, registry: &Registry) -> Result<Scenario, String> {
+pub fn load(text: &str, registry: &Registry) -> Result<Scenario, String> {
     let document = Document::parse("test.toml", &format!("format = 1\n{text}"), ".")
         .map_err(|problems| problems.to_string())?;
     Scenario::from_document(&document, registry).map_err(|problems| problems.to_string())
@@ -78,7 +78,11 @@ fn load(text: &str, registry: &Registry) -> Result<Scenario, String> {
 
 /// The errors of a scenario that does not load or run, or else its warnings.
 pub fn problems_of(text: &str) -> String {
-    let outcome = load(text, &Registry::default()).and_then(|scenario| {
+    problems_with(text, &Registry::default())
+}
+
+pub fn problems_with(text: &str, registry: &Registry) -> String {
+    let outcome = load(text, registry).and_then(|scenario| {
         let outcome =
             run(&scenario, RunOptions::default()).map_err(|problem| problem.to_string())?;
         Ok(format!("{}{}", scenario.warnings(), outcome.warnings))

@@ -7,6 +7,7 @@ mod hadoop;
 mod hama;
 mod marathon;
 mod misbehaving;
+mod ownership;
 mod published;
 mod spark;
 mod together;
