@@ -62,13 +62,10 @@ fn a_launch_on_a_stale_or_repeated_offer_is_lost() {
 }
 
 #[test]
-fn another_frameworks_offer_can_be_neither_used_nor_declined() {
-    let trial = play(|context, _, others| {
-        context.decline(&others[0]);
-        launch(context, Plan::new(&others[0]), "cpus:1");
-    });
+fn another_frameworks_offer_cannot_be_used_and_is_spoilt() {
+    let trial = play(|context, _, others| launch(context, Plan::new(&others[0]), "cpus:1"));
     assert_eq!(trial.endings("f"), INVALID_OFFERS);
-    assert_eq!(trial.number("frameworks.a.allocated_share.final"), 0.5);
+    assert_eq!(trial.number("frameworks.a.allocated_share.final"), 0.0);
 }
 
 #[test]
