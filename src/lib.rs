@@ -31,6 +31,7 @@ mod report;
 mod resources;
 mod results;
 mod scenario;
+mod schedulers;
 mod simulation;
 mod sweep;
 #[cfg(test)]
@@ -63,6 +64,19 @@ pub mod framework {
     pub use crate::record::{
         AgentId, JobId, JobOutcome, OfferId, Reason, RoleId, TaskId, TaskOutcome, TaskState,
     };
+}
+
+/// What a scheduler of your own, which places tasks without offers, is written against.
+pub mod scheduler {
+    pub use crate::allocator::{AgentInfo, Attributes};
+    pub use crate::frameworks::NoSettings;
+    pub use crate::machines::WorkId;
+    pub use crate::record::{AgentId, Counter, JobId, JobOutcome, RoleId, TaskOutcome, WaitCause};
+    pub use crate::schedulers::{
+        Agent, Cluster, Draft, Feature, Mistake, PlacedTask, Role, Room, Scheduler, Tenant,
+        TenantId,
+    };
+    pub use crate::work::{Job, JobBook};
 }
 
 /// What a sorter or a policy of your own is written against.

@@ -64,6 +64,26 @@ impl Allocator {
         true
     }
 
+    /// Free resources become allocated, without an offer. Here the answer is whether they were free.
+    pub fn allocate_free(
+        &mut self,
+        framework: FrameworkId,
+        role: RoleId,
+        agent: AgentId,
+        resources: &Resources,
+    ) -> bool {
+        let client = self.holder(framework, role, agent);
+        let Some(client) = client.filter(|_| self.agents.get(agent).free().contains(resources))
+        else {
+            return false;
+        };
+        if !resources.is_empty() {
+            self.hold(Held::Allocated, client, agent, resources.clone());
+            self.change_free(agent, |agent| *agent.free -= resources);
+        }
+        true
+    }
+
     /// Offered resources come back, and are kept from this framework in this role until
     /// `filter_until`.
     #[inline]

@@ -89,6 +89,12 @@ reasons! {
     GangTooLarge => "too_large", "The whole gang would not fit on the cluster, even an empty one.",
     Suppressed => "suppressed", "There was room, but it had suppressed offers.",
     NotSubscribed => "not_subscribed", "It was not subscribed in the role of these tasks.",
+    Queued => "queued", "There was room, but the tasks were behind others in the scheduler's queue.",
+    SchedulerDeciding => "deciding", "There was room, and the scheduler was deciding on their job.",
+    Conflict => "conflict", "Another scheduler took their places first, and they waited to be tried again.",
+    Backoff => "backoff", "There was room, but they sat out the pause after an attempt that found none.",
+    AwaitsWholeRoom => "cluster_full",
+        "Their job was first in the queue, and waited for room for all its tasks; the largest part was held by {}.",
 }
 
 impl Reason {

@@ -2,6 +2,7 @@
 
 use super::cause::Reason;
 use super::places::Shape;
+use crate::record::FrameworkId;
 use crate::resources::{Resources, Revocable};
 use crate::scenario::{Action, AgentAction, Scenario};
 
@@ -46,9 +47,13 @@ impl Gangs {
         }
     }
 
+    pub fn are_of(&self, framework: FrameworkId) -> bool {
+        self.frameworks[framework.index()]
+    }
+
     /// Of this many tasks that are queued together. One task that is too large has its own cause.
     pub fn judge(&self, shape: &Shape, tasks: u64) -> Option<Gang> {
-        self.frameworks[shape.framework.index()].then(|| {
+        self.are_of(shape.framework).then(|| {
             let totals = self.totals.iter().flatten();
             let places: u64 = totals.map(|(total, count)| shape.count_in(total) * count).sum();
             let is_too_large = shape.revocable == Revocable::Never && (1..tasks).contains(&places);

@@ -52,6 +52,14 @@ pub struct Candidate {
 }
 
 pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Problem> {
+    if let Some(scheduler) = &scenario.scheduler {
+        let message = format!(
+            "the scheduler `{}` makes no offers, so no agent has an order of frameworks",
+            scheduler.name
+        );
+        return Err(Problem::new(message)
+            .help("ask about a `--job`, or see the tasks of each agent with `offersim perfetto`"));
+    }
     let catalog = &scenario.catalog;
     let names = || catalog.agents.iter().map(|entry| entry.name.as_str());
     let id = names().position(|name| name == agent).map(AgentId::from_index).ok_or_else(|| {
@@ -105,7 +113,7 @@ impl View<'_> {
     fn candidate(&mut self, rank: &Rank) -> Candidate {
         let (catalog, framework) = (&self.scenario.catalog, rank.framework);
         let name = &catalog.frameworks[framework.index()].name;
-        let book = self.simulation.schedulers()[framework.index()].book();
+        let book = self.simulation.book(framework);
         let mut tasks = book.next_tasks().filter_map(|work| Some((book.job(work.job())?, work)));
         let task = tasks.find(|(job, _)| job.role() == rank.role);
         let of_task = task.and_then(|(job, work)| {

@@ -9,7 +9,7 @@ use crate::allocator::{Need, Obstacle, Probe, scalar_part};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
 use crate::master::Master;
-use crate::record::{AgentId, FrameworkId, JobId, KindId, RoleId};
+use crate::record::{AgentId, FrameworkId, JobId, KindId, RoleId, WaitCause};
 use crate::resources::{Quantities, Resources, Revocable, Scalar};
 
 /// Keeps sums over agents far from overflow, however small a task is.
@@ -25,6 +25,8 @@ pub struct Shape {
     pub revocable: Revocable,
     /// A job with constraints has its shapes to itself.
     pub constrained: Option<JobId>,
+    /// Why a scheduler without offers says that they wait.
+    pub noted: Option<WaitCause>,
     pub gang: Option<Gang>,
     /// False for work of the warm-up.
     pub is_counted: bool,

@@ -3,6 +3,7 @@
 mod accepted;
 mod choice;
 mod mismatch;
+mod scheduler;
 
 use serde::Serialize;
 use serde_json::Value;

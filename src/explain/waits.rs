@@ -1,5 +1,7 @@
 //! Follows every waiting task, and enters each microsecond of its wait under a cause.
 
+mod scheduler;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -15,7 +17,9 @@ use super::scene::Scene;
 use crate::allocator::SlackScheme;
 use crate::engine::{Duration, Time};
 use crate::machines::WorkId;
-use crate::record::{FrameworkId, JobId, KindId, Observer, Party, Record, RoleId, TaskId};
+use crate::record::{
+    FrameworkId, JobId, KindId, Observer, Party, Record, RoleId, TaskId, WaitCause,
+};
 use crate::resources::{Resources, Revocable};
 use crate::scenario::Scenario;
 use crate::simulation::Simulation;
@@ -34,6 +38,8 @@ struct JobView {
     framework: FrameworkId,
     role: RoleId,
     kind: KindId,
+    /// Why its scheduler says that it waits.
+    noted: Option<WaitCause>,
     /// By the number of their first task.
     batches: BTreeMap<u32, Batch>,
 }
@@ -69,7 +75,7 @@ pub struct Waits {
     lines: IndexMap<Rc<Shape>, Line, FxBuildHasher>,
     jobs: BTreeMap<JobId, JobView>,
     asides: BTreeMap<Work, Aside>,
-    beneficiaries: FxHashMap<u64, Work>,
+    beneficiaries: BTreeMap<u64, Work>,
     /// Those of the present instant's preemptions, which may or may not be pending at its end.
     new_beneficiaries: BTreeMap<u64, Work>,
     /// For each kind of job, its own `revocable` and whether it has constraints.
@@ -79,6 +85,7 @@ pub struct Waits {
     gangs: Gangs,
     warmup: Time,
     network: Duration,
+    has_offers: bool,
     lends_slack: bool,
     mix: Vec<(Blame, f64)>,
 }
@@ -89,7 +96,7 @@ impl Observer for Waits {
         match *record {
             Record::JobSubmitted { job, framework, role, kind, .. } => {
                 let batches = BTreeMap::new();
-                self.jobs.insert(job, JobView { framework, role, kind, batches });
+                self.jobs.insert(job, JobView { framework, role, kind, noted: None, batches });
             }
             Record::TasksQueued { job, first, count, resources, .. } if count > 0 => {
                 self.queue(now, job, first..first + count, resources);
@@ -104,6 +111,7 @@ impl Observer for Waits {
                 let step = if requeued { pause } else { Step::Over };
                 self.move_task(now, (attempt.job, attempt.task), attempt.run.is_some(), step);
             }
+            Record::WaitNoted { job, cause } => self.note_cause(now, job, cause),
             Record::JobEnded { job, .. } => self.end_job(now, job),
             Record::Preempted { id, beneficiary: Some(Party { task: Some(work), .. }), .. } => {
                 self.new_beneficiaries.insert(id, work);
@@ -134,7 +142,7 @@ impl Waits {
             lines: IndexMap::default(),
             jobs: BTreeMap::new(),
             asides: BTreeMap::new(),
-            beneficiaries: FxHashMap::default(),
+            beneficiaries: BTreeMap::new(),
             new_beneficiaries: BTreeMap::new(),
             kinds: kinds.collect(),
             is_slow: frameworks.clone().map(|plan| !plan.settings.answers_at_once()).collect(),
@@ -142,23 +150,26 @@ impl Waits {
             revocable: frameworks.map(|plan| plan.settings.revocable).collect(),
             warmup: Time::ZERO + scenario.run.warmup,
             network: scenario.latency.network,
+            has_offers: scenario.scheduler.is_none(),
             lends_slack: scenario.allocator.slack != SlackScheme::Off,
             mix: Vec::new(),
         }
     }
 
     fn queue(&mut self, now: Time, id: JobId, tasks: std::ops::Range<u32>, request: &Resources) {
+        let constrained = self.job_of_line(id);
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
-        let (revocable, has_constraints) = self.kinds[&job.kind];
+        let (revocable, _) = self.kinds[&job.kind];
         let mut shape = Shape {
             framework: job.framework,
             role: job.role,
             kind: job.kind,
             request: request.clone(),
             revocable: revocable.unwrap_or(self.revocable[job.framework.index()]),
-            constrained: has_constraints.then_some(id),
+            constrained,
+            noted: job.noted,
             gang: None,
             is_counted: now >= self.warmup,
         };
@@ -166,17 +177,25 @@ impl Waits {
         let shape = Rc::new(shape);
         let batch = Batch { shape: shape.clone(), pending: tasks.len() as u32 };
         job.batches.insert(tasks.start, batch);
-        self.join(now, &shape, id, tasks);
+        self.join(now, &shape, id, tasks.len() as u32, tasks);
     }
 
-    fn join(&mut self, now: Time, shape: &Rc<Shape>, job: JobId, tasks: std::ops::Range<u32>) {
+    /// Puts `count` tasks in their line, of which `tasks` may be followed.
+    fn join(
+        &mut self,
+        now: Time,
+        shape: &Rc<Shape>,
+        job: JobId,
+        count: u32,
+        tasks: impl Iterator<Item = u32>,
+    ) {
         let Following { jobs, task: only } = &self.following;
         let line = self.lines.entry(shape.clone()).or_insert_with(|| {
             self.scene.frameworks[shape.framework.index()].lines += 1;
             Line::new(shape, now, &self.scene.capacity, !jobs.is_empty())
         });
         line.count_until(now);
-        line.tasks += tasks.len() as u64;
+        line.tasks += u64::from(count);
         if jobs.contains(&job.number()) {
             let mark = Rc::new(line.each.clone().unwrap_or_default());
             let followed = tasks.filter(|task| only.is_none_or(|only| only == *task));
@@ -231,7 +250,7 @@ impl Waits {
             self.enter_aside(now, &shape, work, aside);
         }
         match step {
-            Step::Pending => self.join(now, &shape, id, task..task + 1),
+            Step::Pending => self.join(now, &shape, id, 1, task..task + 1),
             Step::Aside(mut reason, launch) => {
                 if (reason, launch) == (Reason::Launching, None) {
                     reason = shape.gang.map_or(reason, Gang::reason);
@@ -264,7 +283,7 @@ impl Waits {
 
     fn await_victims(&mut self, simulation: &Simulation<'_>) {
         for (preemption, work @ (job, index)) in std::mem::take(&mut self.new_beneficiaries) {
-            let book = |view: &JobView| simulation.schedulers()[view.framework.index()].book();
+            let book = |view: &JobView| simulation.book(view.framework);
             let owner = self.jobs.get(&job).and_then(|view| book(view).job(job));
             if owner.is_some_and(|owner| owner.is_pending(WorkId { job, index }))
                 && !self.asides.contains_key(&work)
@@ -316,6 +335,11 @@ impl Waits {
         let master = simulation.master();
         let start = master.now();
         self.await_victims(simulation);
+        if let Some(state) = simulation.scheduler() {
+            self.release_beneficiaries(start, state);
+            self.close_empty_lines();
+            return self.look_at_scheduler(start, state);
+        }
         self.close_empty_lines();
         self.note_evictions(simulation);
         let mut now = start;
@@ -333,7 +357,7 @@ impl Waits {
                 Snapshot { now, master, probe: &probe, scene, network, is_slow: &self.is_slow };
             let (mut claims, mut next) = (0.0, until);
             for (shape, line) in &mut self.lines {
-                let book = simulation.schedulers()[shape.framework.index()].book();
+                let book = simulation.book(shape.framework);
                 let job = shape.constrained.and_then(|job| book.job(job));
                 if now == start {
                     line.review(shape, job, &snapshot);

@@ -52,6 +52,15 @@ pub struct Outbox {
     pub warnings: Vec<(String, String)>,
 }
 
+impl Outbox {
+    pub fn warn(&mut self, message: String, help: String) {
+        let warning = (message, help);
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
 /// What a framework is to be woken for.
 #[derive(Clone, Copy)]
 pub enum Timer {
@@ -258,10 +267,7 @@ impl Context<'_> {
     /// Tells the user of a surprise, and of its remedy, when the run ends. Repeats are dropped,
     /// as is all after a run's twentieth.
     pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {
-        let (warnings, warning) = (&mut self.outbox.warnings, (message.into(), help.into()));
-        if warnings.len() < MOST_WARNINGS && !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.outbox.warn(message.into(), help.into());
     }
 
     /// Stops the whole run with an error.

@@ -3,7 +3,7 @@
 use super::{Context, Retry, Stop};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
-use crate::record::{AgentId, Combine, JobId, OfferId};
+use crate::record::{AgentId, Counter, JobId, OfferId};
 
 /// How a framework answers offers. Only [`Framework::offers`] is required.
 ///
@@ -79,25 +79,5 @@ pub trait Framework {
     /// The model's own figures, for `frameworks.NAME.counters` in the summary.
     fn counters(&self, context: &Context<'_>) -> Vec<Counter> {
         Vec::new()
-    }
-}
-
-/// A named figure of a model.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Counter {
-    pub(crate) name: String,
-    pub(crate) value: f64,
-    pub(crate) combine: Combine,
-}
-
-impl Counter {
-    /// A figure that is summed over the copies of a framework.
-    pub fn total(name: impl Into<String>, value: f64) -> Self {
-        Self { name: name.into(), value, combine: Combine::Sum }
-    }
-
-    /// A figure that is averaged over the copies of a framework.
-    pub fn mean(name: impl Into<String>, value: f64) -> Self {
-        Self { name: name.into(), value, combine: Combine::Mean }
     }
 }

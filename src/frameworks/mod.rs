@@ -3,6 +3,7 @@
 mod context;
 mod decision;
 mod demand;
+mod driver;
 mod footprint;
 mod framework;
 mod jobs;
@@ -10,18 +11,18 @@ mod model;
 mod models;
 mod ownership;
 mod plan;
-mod scheduler;
 mod settings;
 
 pub use context::{Context, Outbox, Timer};
+pub use driver::FrameworkDriver;
 pub use footprint::{Footprint, Site, with_executor};
-pub use framework::{Counter, Framework};
+pub use framework::Framework;
 pub use model::{Findings, Model, NoSettings, Prepared};
-pub use models::{Megabytes, builtin_models};
+pub use models::{Megabytes, builtin_models, gang_fails_on_loss};
 pub use plan::Plan;
-pub use scheduler::Scheduler;
 pub use settings::{FrameworkSettings, Habits, OnMaintenance};
 
 // A model finds all that it is written against in this module.
 pub use crate::allocator::GrantSize;
+pub use crate::record::Counter;
 pub use crate::work::{Job, JobBook, JobKind, JobRules, Placement, Retry, Stop, Submission, Test};

@@ -64,7 +64,7 @@ impl CycleClock {
         self.requested.push(agent);
     }
 
-    /// A filter lasts at least one interval, and then outremovals the cycle at its very end: in Mesos
+    /// A filter lasts at least one interval, and then outlives the cycle at its very end: in Mesos
     /// that cycle's timer was set first.
     #[inline]
     pub fn filter_length(&self, refuse: Duration) -> Duration {
@@ -96,7 +96,9 @@ impl Master {
     #[inline]
     pub fn next_cycle_time(&self) -> Time {
         let cycles = &self.cycles;
-        let due = if cycles.all_requested || !cycles.requested.is_empty() {
+        let due = if !self.makes_offers {
+            Time::NEVER
+        } else if cycles.all_requested || !cycles.requested.is_empty() {
             self.now
         } else if cycles.skips {
             let useful = self.allocator.next_useful_run();

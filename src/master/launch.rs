@@ -6,6 +6,7 @@ use super::messages::Step;
 use super::tasks::{KnownExecutor, KnownTask, Progress};
 use crate::machines::{Command, ExecutorKey, Launch, Task, TaskStatus, Update};
 use crate::record::{AgentId, FrameworkId, HoldState, Reason, RoleId, TaskId, TaskState};
+use crate::resources::Quantities;
 
 /// A task that has passed validation. The allocator still counts its resources as offered.
 pub struct AcceptedTask {
@@ -42,7 +43,7 @@ impl Master {
 
     pub(super) fn launch(&mut self, accepted: AcceptedTask) {
         let AcceptedTask { place, task, is_in_group, starts_executor } = accepted;
-        let (id, agent) = (task.id(), place.agent);
+        let agent = place.agent;
         let idle_before = self.lends_slack().then(|| self.allocator.slack(agent).idle);
         if starts_executor {
             self.start_executor(place, &task);
@@ -56,10 +57,24 @@ impl Master {
             return self.refuse_task(place.framework, Some(agent), &task, update, "");
         }
         self.allocate(place, task.resources());
+        self.send_to_agent(place, task, key, is_in_group, idle_before);
+    }
+
+    /// Launches a task whose resources are allocated. `idle_before` is the agent's idle
+    /// reservations before that, if they are lent.
+    pub(super) fn send_to_agent(
+        &mut self,
+        place: Place,
+        task: Task,
+        executor: Option<ExecutorKey>,
+        is_in_group: bool,
+        idle_before: Option<Quantities>,
+    ) {
+        let (id, agent) = (task.id(), place.agent);
         if let Some(work) = task.work() {
             self.resolve_preemptions(work, Some(agent));
         }
-        let launch = self.enter(place, task, key, is_in_group);
+        let launch = self.enter(place, task, executor, is_in_group);
         if let Some(idle_before) = idle_before {
             self.make_room(agent, id, idle_before);
         }

@@ -67,7 +67,7 @@ impl Master {
     /// Stops offers of an agent until it is reactivated, even over an absence.
     pub fn deactivate(&mut self, agent: AgentId) -> u32 {
         self.agents[agent.index()].is_deactivated = true;
-        self.allocator.set_agent_active(agent, false);
+        self.announce_activity(agent);
         self.withdraw_from(agent)
     }
 
@@ -84,7 +84,7 @@ impl Master {
                 "the agent is unreachable, and is active from its return",
             ));
         }
-        self.allocator.set_agent_active(agent, state.is_active());
+        self.announce_activity(agent);
         Ok(0)
     }
 

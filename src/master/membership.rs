@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::agent::Membership;
 use super::liveness::Liveness;
 use super::tasks::Progress;
-use super::{Master, Message, Timer};
+use super::{Change, Master, Message, Timer};
 use crate::machines::{Command, Container, Registration, Update, oversubscribed};
 use crate::record::{AgentId, FrameworkId, HoldState, Reason, Record, TaskState};
 use crate::resources::Resources;
@@ -32,7 +32,7 @@ impl Master {
         } else {
             self.reconnect(agent, registration.total);
         }
-        self.allocator.set_agent_active(agent, self.agents[agent.index()].is_active());
+        self.announce_activity(agent);
         self.command(agent, Command::Registered { is_new, missing });
         // The first kill may have been lost.
         killed.into_iter().for_each(|task| self.command(agent, Command::Kill(task)));
@@ -130,6 +130,7 @@ impl Master {
         let state = &self.agents[agent.index()];
         let total = state.is_registered().then_some(&state.total);
         self.sink.emit(self.now, Record::AgentChanged { agent, total });
+        self.announce(|| Change::Agent(agent));
         self.touch_slack(agent);
     }
 
@@ -168,7 +169,7 @@ impl Master {
         if !breaks_connection {
             return;
         }
-        self.allocator.set_agent_active(agent, false);
+        self.announce_activity(agent);
         self.withdraw_from(agent);
         let mut lost = self.known_on(agent);
         lost.retain(|(place, _)| {

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use super::cycle::GrantsInFlight;
 use super::launch::AcceptedTask;
 use super::operator::{Answer, PendingConversion};
-use super::{Offer, Operation, Request};
+use super::{Change, Offer, Operation, Request};
 use crate::engine::{Duration, Time};
-use crate::machines::{Command, Report, TaskStatus, WorkId};
-use crate::record::{AgentId, FrameworkId, OfferId, RoleId, TaskId};
+use crate::machines::{Command, Report, Task, TaskStatus, WorkId};
+use crate::record::{AgentId, FrameworkId, OfferId, Party, RoleId, TaskId};
 
 pub enum Input {
     /// For the first time, again, or in place of a scheduler that is still connected.
@@ -19,6 +19,19 @@ pub enum Input {
     /// The framework's connection breaks.
     Disconnect(FrameworkId),
     Call(FrameworkId, Call),
+    /// A scheduler without offers launches a task on free resources.
+    Place {
+        framework: FrameworkId,
+        role: RoleId,
+        agent: AgentId,
+        task: Task,
+    },
+    /// Such a scheduler has chosen a victim, which it kills later.
+    MarkVictim {
+        victim: TaskId,
+        cause: &'static str,
+        beneficiary: Party,
+    },
     Report(AgentId, Report),
     Operator(Box<Request>),
     Timer(Timer),
@@ -35,6 +48,8 @@ pub enum Output {
     Timer(Time, Timer),
     /// A cycle's offers can be taken from [`Master::next_offers`](super::Master::next_offers).
     Offers,
+    /// Only where no offers are made.
+    Change(Change),
 }
 
 pub enum Timer {

@@ -22,6 +22,7 @@ mod offer_book;
 mod offers;
 mod operation;
 mod operator;
+mod placement;
 mod preemption;
 mod quota;
 mod settings;
@@ -41,6 +42,7 @@ pub use messages::{Call, Input, Message, Output, Timer};
 pub use offer_book::Offer;
 pub use operation::Operation;
 pub use operator::{OperatorCall, Request};
+pub use placement::Change;
 pub use settings::{AllocatorLatency, MasterSettings, RescindOrder};
 pub use subscription::Subscription;
 
@@ -49,6 +51,7 @@ use crate::engine::{Duration, Stream, Time};
 use crate::machines::{Command, Report, TaskTable};
 use crate::record::{AgentId, FrameworkId, Record, RoleId, Sink};
 use crate::resources::{Quantities, Resources};
+use accept::Place;
 use agent::Agent;
 use cycle::CycleClock;
 use messages::Step;
@@ -65,6 +68,8 @@ pub struct MasterSetup {
     pub settings: MasterSettings,
     pub latency: AllocatorLatency,
     pub seed: u64,
+    /// False where a scheduler places tasks without offers.
+    pub makes_offers: bool,
     pub skips_idle_cycles: bool,
     /// Whether a framework's offers of one cycle are numbered by role name and agent, and not in
     /// the order of their grants. Mesos leaves that order to a hash.
@@ -81,6 +86,7 @@ pub struct Master {
     slack: SlackScheme,
     settings: MasterSettings,
     latency: AllocatorLatency,
+    makes_offers: bool,
     sorts_offers: bool,
     sink: Sink,
 
@@ -111,6 +117,7 @@ impl Master {
             slack: setup.slack,
             settings: setup.settings,
             latency: setup.latency,
+            makes_offers: setup.makes_offers,
             sorts_offers: setup.sorts_offers,
             sink: setup.sink,
             agents: Vec::new(),
@@ -181,6 +188,12 @@ impl Master {
     pub fn handle(&mut self, input: Input) {
         match input {
             Input::Call(framework, call) => self.handle_call(framework, call),
+            Input::Place { framework, role, agent, task } => {
+                self.place(Place { framework, role, agent }, task)
+            }
+            Input::MarkVictim { victim, cause, beneficiary } => {
+                self.mark_victim(victim, cause, beneficiary)
+            }
             Input::Report(agent, report) => self.handle_report(agent, report),
             Input::Timer(timer) => self.handle_timer(timer),
             Input::Cycle => self.run_cycle(),

@@ -27,12 +27,20 @@ impl Master {
         beneficiary: WorkId,
     ) {
         let party = Party { framework, task: Some((beneficiary.job(), beneficiary.index())) };
-        if let Some(agent) = self.agent_of(victim, framework)
-            && let Some(id) = self.record_preemption(victim, cause, Some(party))
-        {
-            self.preemptions.for_pending.entry(beneficiary).or_default().push((id, agent));
+        if self.agent_of(victim, framework).is_some() {
+            self.mark_victim(victim, cause, party);
         }
         self.kill_for(framework, victim);
+    }
+
+    /// Records that a task is preempted for one that has yet to be launched.
+    pub(super) fn mark_victim(&mut self, victim: TaskId, cause: &'static str, beneficiary: Party) {
+        if let Some(id) = self.record_preemption(victim, cause, Some(beneficiary))
+            && let Some((job, index)) = beneficiary.task
+        {
+            let made = self.preemptions.for_pending.entry(WorkId { job, index }).or_default();
+            made.push((id, self.tasks[victim].place.agent));
+        }
     }
 
     /// Ends the youngest running tasks of these frameworks on these agents, at once.

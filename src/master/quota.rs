@@ -1,7 +1,7 @@
 //! Changes of quota and weight, with the offers that they rescind.
 
 use super::operator::{Handled, Refusal};
-use super::{Master, Offer};
+use super::{Change, Master, Offer};
 use crate::record::{Record, RoleId};
 use crate::resources::{Limits, Quantities, Resources, is_within};
 
@@ -11,11 +11,13 @@ impl Master {
         self.allocator.set_quota(role, guarantees.clone(), limits.clone());
         self.guarantees.insert(role, guarantees.clone());
         self.sink.emit(self.now, Record::QuotaSet { role, guarantees, limits });
+        self.announce(|| Change::Quota(role, Box::new((guarantees.clone(), limits.clone()))));
     }
 
     pub fn set_weight(&mut self, role: RoleId, weight: f64) {
         self.allocator.set_weight(role, weight);
         self.sink.emit(self.now, Record::WeightSet { role, weight });
+        self.announce(|| Change::Weight(role, weight));
     }
 
     pub(super) fn update_quota(

@@ -1,7 +1,7 @@
 //! The tasks and executors that the master knows of, and the resources that they hold.
 
-use super::Master;
 use super::accept::Place;
+use super::{Change, Master};
 use crate::engine::Time;
 use crate::machines::{Container, Executor, ExecutorKey, Task, WorkId};
 use crate::record::{AgentId, Hold, HoldState, Party, Record, TaskId};
@@ -91,6 +91,7 @@ impl Master {
         if self.agents[agent.index()].is_registered() {
             let was_held = self.allocator.recover_allocated(framework, role, agent, resources);
             assert!(was_held, "the allocator did not give {resources} to {place:?}");
+            self.announce(|| Change::Agent(agent));
         }
     }
 

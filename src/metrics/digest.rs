@@ -164,6 +164,7 @@ impl Observer for Digest {
             | Record::Stuck { .. }
             | Record::TaskPlaced { .. }
             | Record::TaskPending { .. }
+            | Record::WaitNoted { .. }
             | Record::TasksUnfinished { .. } => return,
             Record::OffersCounted { framework, role, counts } => {
                 let OfferCounts { made, accepted, declined, rescinded } = counts;

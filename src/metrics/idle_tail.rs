@@ -29,6 +29,7 @@ impl IdleTail {
             | Record::Counter { .. }
             | Record::TaskPlaced { .. }
             | Record::TaskPending { .. }
+            | Record::WaitNoted { .. }
             | Record::TasksUnfinished { .. } => return,
             Record::Stuck { until } => return self.stuck_at = Some(*until),
             Record::Taken(hold) | Record::Released(hold) => hold.state != HoldState::Offered,

@@ -40,7 +40,7 @@ impl Metrics {
                 let counters =
                     self.counters.entry(self.catalog.frameworks[framework.index()].group);
                 let counter = counters.or_default().entry(name.to_owned());
-                counter.or_insert((combine, BTreeMap::new())).1.insert(framework, value);
+                counter.or_default().insert(framework, (value, combine));
             }
             _ => {}
         }

@@ -80,7 +80,7 @@ pub struct Metrics {
     series: Series,
 }
 
-pub(super) type Counters = BTreeMap<String, (Combine, BTreeMap<FrameworkId, f64>)>;
+pub(super) type Counters = BTreeMap<String, BTreeMap<FrameworkId, (f64, Combine)>>;
 
 impl Metrics {
     pub fn new(catalog: Arc<Catalog>, settings: &MetricsSettings) -> Self {
@@ -225,6 +225,7 @@ impl Observer for Metrics {
             Record::Detail(_)
             | Record::TaskPlaced { .. }
             | Record::TaskPending { .. }
+            | Record::WaitNoted { .. }
             | Record::TasksUnfinished { .. } => {}
             _ => self.enter_incident(record),
         }

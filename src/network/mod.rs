@@ -14,7 +14,7 @@ pub use latency::Latency;
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, EventQueue, Time};
 use crate::machines::{self, Command, HostSettings, Incident, Machines, Task};
-use crate::master::{self, Call, Input, Master, Message, Output};
+use crate::master::{self, Call, Change, Input, Master, Message, Output};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::Resources;
 
@@ -29,6 +29,8 @@ pub struct Network<T> {
     latency: Duration,
     /// Messages that have reached their frameworks.
     inbox: VecDeque<(FrameworkId, Message<'static>)>,
+    /// News for a scheduler that places tasks without offers.
+    changes: VecDeque<Change>,
     busy_until: Time,
     operator_busy_until: Time,
     listener: Option<Listener>,
@@ -51,6 +53,7 @@ impl<T> Network<T> {
             queue: EventQueue::default(),
             latency,
             inbox: VecDeque::new(),
+            changes: VecDeque::new(),
             busy_until: Time::ZERO,
             operator_busy_until: Time::ZERO,
             listener: None,
@@ -181,6 +184,11 @@ impl<T> Network<T> {
         Some((framework, Message::Offers(offers), master))
     }
 
+    /// The next change for a scheduler without offers. Take all of them before the next message.
+    pub fn next_change(&mut self) -> Option<Change> {
+        self.changes.pop_front()
+    }
+
     /// Passes messages between the master and the agents until neither has more to say.
     fn exchange(&mut self) {
         loop {
@@ -220,6 +228,7 @@ impl<T> Network<T> {
                 }
                 self.queue.push(at, Event::Master(timer));
             }
+            Output::Change(change) => self.changes.push_back(change),
             // Offers that take no time are not copied: `next_message` lends them.
             Output::Offers if self.latency.is_zero() => {}
             Output::Offers => {

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod catalog;
+mod counter;
 mod detail;
 mod ids;
 #[cfg(test)]
@@ -12,10 +13,11 @@ mod task_state;
 
 pub use attempt::{Attempt, Run, Wait};
 pub use catalog::{AgentEntry, Catalog, FrameworkEntry, KindEntry, RoleEntry};
+pub use counter::{Combine, Counter};
 pub use detail::{Detail, FrameworkEvent, LogLine, OfferEvent, OperationKind};
 pub use ids::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
 pub use sink::Sink;
 pub use stream::{
-    Combine, Hold, HoldState, JobOutcome, Observer, OfferCounts, Party, Record, TaskOutcome,
+    Hold, HoldState, JobOutcome, Observer, OfferCounts, Party, Record, TaskOutcome, WaitCause,
 };
 pub use task_state::{Reason, TaskState};

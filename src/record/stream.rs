@@ -1,6 +1,6 @@
 //! What a run tells its observers.
 
-use super::{AgentId, Attempt, Detail, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
+use super::{AgentId, Attempt, Combine, Detail, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
 use crate::engine::{Duration, Time};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -79,6 +79,11 @@ pub enum Record<'a> {
     TaskPending {
         job: JobId,
         task: u32,
+    },
+    /// Why a scheduler keeps a job's pending tasks waiting from now on. Only with detail.
+    WaitNoted {
+        job: JobId,
+        cause: Option<WaitCause>,
     },
     /// A waiting task began to run on these resources.
     TaskStarted {
@@ -283,9 +288,20 @@ pub struct Party {
     pub task: Option<(JobId, u32)>,
 }
 
-/// How the counters of a framework's copies make one figure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Combine {
-    Sum,
-    Mean,
+/// Why a scheduler keeps a job waiting, as it tells `explain`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitCause {
+    /// It is behind others in the queue.
+    Queued,
+    /// The scheduler is deciding on it.
+    Deciding,
+    /// Another scheduler took its place first, and it has yet to be tried again.
+    Conflict,
+    /// It was tried in vain, and sits out a pause.
+    Backoff,
+    /// It is first in the queue, and waits for room for all its tasks.
+    Room,
+    /// Its role is at its limit.
+    Limit,
 }

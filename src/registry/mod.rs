@@ -1,4 +1,4 @@
-//! Names to constructors of models, sorters and policies.
+//! Names to constructors of models, schedulers, sorters and policies.
 
 mod allocator;
 
@@ -9,11 +9,13 @@ use serde::de::DeserializeOwned;
 
 pub use allocator::AllocatorParts;
 
+use crate::schedulers::{Scheduler, SchedulerKind, builtin_schedulers};
+
 use crate::allocator::{Policy, Sorter};
 use crate::frameworks::{Framework, Model, NoSettings, builtin_models};
 use allocator::Choices;
 
-/// The framework models, sorters and policies that a scenario can name.
+/// The framework models, schedulers, sorters and policies that a scenario can name.
 ///
 /// The default has the shipped ones. A name that is registered again replaces the earlier one.
 ///
@@ -45,6 +47,7 @@ use allocator::Choices;
 #[derive(Clone)]
 pub struct Registry {
     models: IndexMap<String, Model>,
+    schedulers: IndexMap<String, SchedulerKind>,
     sorters: Choices<dyn Sorter>,
     policies: Choices<dyn Policy>,
 }
@@ -53,7 +56,9 @@ impl Default for Registry {
     fn default() -> Self {
         let models =
             builtin_models().into_iter().map(|model| (model.name.clone(), model)).collect();
-        Self { models, sorters: Choices::default(), policies: Choices::default() }
+        let schedulers =
+            builtin_schedulers().into_iter().map(|kind| (kind.name.clone(), kind)).collect();
+        Self { models, schedulers, sorters: Choices::default(), policies: Choices::default() }
     }
 }
 
@@ -85,13 +90,35 @@ impl Registry {
         self
     }
 
+    /// Adds a kind of scheduler, for `scheduler`. `S` holds its keys of `[schedulers.NAME]`, or is
+    /// [`NoSettings`]; `make` is called for each run.
+    #[must_use]
+    pub fn scheduler<S, T>(
+        mut self,
+        name: &str,
+        make: impl Fn(&S) -> T + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: DeserializeOwned + Send + Sync + 'static,
+        T: Scheduler + 'static,
+    {
+        self.schedulers.insert(name.into(), SchedulerKind::new(name, make));
+        self
+    }
+
     /// Whether it has nothing but what is shipped.
     pub(crate) fn is_built_in(&self) -> bool {
-        !self.has_allocator_parts() && self.models().all(|model| model.schemas.is_some())
+        !self.has_allocator_parts()
+            && self.schedulers().all(|kind| kind.schema.is_some())
+            && self.models().all(|model| model.schemas.is_some())
     }
 
     pub(crate) fn model(&self, name: &str) -> Option<&Model> {
         self.models.get(name)
+    }
+
+    pub(crate) fn schedulers(&self) -> impl Iterator<Item = &SchedulerKind> {
+        self.schedulers.values()
     }
 
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
@@ -102,6 +129,7 @@ impl Registry {
 impl fmt::Debug for Registry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         (formatter.debug_struct("Registry").field("models", &self.models.keys()))
+            .field("schedulers", &self.schedulers.keys())
             .field("sorters", &self.sorters.names())
             .field("policies", &self.policies.names())
             .finish()

@@ -45,6 +45,12 @@ impl Resources {
         self.is_plain().then_some(self.inline)
     }
 
+    /// The thousandths of its unreserved firm `cpus`, `disk`, `gpus` and `mem`.
+    #[inline]
+    pub(crate) fn standard_amounts(&self) -> [i64; 4] {
+        self.inline
+    }
+
     /// Whether every entry of `other` fits in the entry of the same kind here. Reserved and
     /// unreserved amounts do not add up for this.
     #[inline(always)]

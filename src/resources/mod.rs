@@ -17,6 +17,7 @@ mod select;
 mod settings;
 mod share_divisor;
 mod text;
+mod use_meter;
 mod value;
 
 pub use collection::Resources;
@@ -31,6 +32,7 @@ pub use value::Value;
 pub(crate) use entry::Traits;
 pub(crate) use plain::Plain;
 pub(crate) use share_divisor::ShareDivisor;
+pub(crate) use use_meter::UseMeter;
 
 /// The scalars that are held inline, in the order of their names.
 const STANDARD: [&str; 4] = ["cpus", "disk", "gpus", "mem"];

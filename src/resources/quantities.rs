@@ -100,6 +100,15 @@ impl Quantities {
         present.fold(0.0, |share, (part, whole)| (part.to_f64() / whole.to_f64()).max(share))
     }
 
+    /// Drops the amounts of those names, other than the standard ones, that fail the test.
+    #[inline]
+    pub(crate) fn retain_custom(&mut self, test: impl Fn(&str) -> bool) {
+        let all = self.custom.clone();
+        for (name, _) in all.iter().flat_map(|all| all.iter()).filter(|(name, _)| !test(name)) {
+            self.set(name, Scalar::ZERO);
+        }
+    }
+
     #[inline]
     pub(super) fn custom(&self) -> &[(Arc<str>, Scalar)] {
         self.custom.as_deref().map_or(&[], Vec::as_slice)

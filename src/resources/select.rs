@@ -98,6 +98,14 @@ impl Resources {
         })
     }
 
+    /// The same amounts as firm resources, without reservations and volumes.
+    pub(crate) fn stripped(&self) -> Self {
+        if self.is_plain() {
+            return self.clone();
+        }
+        self.relabel(|identity| *identity = Identity::named(&identity.name))
+    }
+
     /// The entries that have none of these traits.
     #[inline]
     pub(crate) fn without(&self, traits: Traits) -> Self {

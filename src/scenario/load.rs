@@ -32,6 +32,8 @@ pub struct Loader<'a> {
     pub budget: Budget,
     /// The policy, unless it is Mesos's own cycle.
     pub policy: Option<String>,
+    /// Whether the scheduler is Mesos. If not, warnings of its habits would mislead.
+    pub makes_offers: bool,
     pub catalog: Catalog,
     pub roles: Roles,
     pub agents: Vec<AgentPlan>,
@@ -201,6 +203,7 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         duration: run.as_ref().and_then(|run| run.duration),
         budget: Budget::new(run.as_ref()),
         policy: None,
+        makes_offers: true,
         catalog: Catalog::default(),
         roles: Roles::default(),
         agents: Vec::new(),
@@ -212,8 +215,12 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         sources: Vec::new(),
         reports: Vec::new(),
     };
+    let scheduler =
+        loader.read_schedulers(&root, run.as_ref().and_then(|it| it.scheduler.as_deref()));
+    loader.makes_offers = scheduler.is_none();
     let allocator: AllocatorSettings = loader.section(&root, "allocator");
-    loader.policy = Some(allocator.policy.clone()).filter(|policy| policy != "mesos");
+    loader.policy =
+        Some(allocator.policy.clone()).filter(|policy| policy != "mesos" && scheduler.is_none());
     let master: MasterSettings = loader.section(&root, "master");
     let latency: Latency = loader.section(&root, "latency");
     let output: OutputSettings = loader.section(&root, "output");
@@ -245,9 +252,10 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
     let Some(run) = run.filter(|_| !problems.has_errors()) else {
         return Err(problems);
     };
-    Ok(Scenario {
+    let mut scenario = Scenario {
         name: run.name.clone().unwrap_or_else(|| default_name(document)),
         run,
+        scheduler,
         allocator,
         allocator_parts,
         master,
@@ -269,7 +277,10 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         registry: registry.clone(),
         document: document.clone(),
         warnings: problems,
-    })
+    };
+    let omissions = scenario.fit_to_scheduler(&root);
+    scenario.warnings.extend(omissions);
+    Ok(scenario)
 }
 
 fn default_name(document: &Document) -> String {

@@ -15,6 +15,7 @@ mod quota;
 mod reference;
 mod resource_names;
 mod roles;
+mod scheduler;
 mod schema;
 mod sections;
 mod selector;
@@ -26,6 +27,7 @@ mod sweep_settings;
 mod tests;
 mod traces;
 mod warnings;
+mod without_offers;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -39,6 +41,7 @@ pub use failures::{FailurePlan, Victims};
 pub use frameworks::FrameworkPlan;
 pub use jobs::{SourcePlan, Supply};
 pub use roles::RolePlan;
+pub use scheduler::SchedulerPlan;
 pub use schema::Format;
 pub use settings::{FORMAT, OutputSettings, RunSettings};
 pub use sweep_settings::SweepSettings;
@@ -56,6 +59,8 @@ use crate::resources::Quantities;
 pub struct Scenario {
     pub(crate) name: String,
     pub(crate) run: RunSettings,
+    /// `None` is Mesos.
+    pub(crate) scheduler: Option<SchedulerPlan>,
     pub(crate) allocator: AllocatorSettings,
     pub(crate) allocator_parts: AllocatorParts,
     pub(crate) master: MasterSettings,

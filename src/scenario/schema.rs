@@ -24,7 +24,8 @@ impl Format {
         Self {
             sections,
             definitions,
-            has_unknown_keys: registry.models().any(|model| model.schemas.is_none()),
+            has_unknown_keys: registry.models().any(|model| model.schemas.is_none())
+                || registry.schedulers().any(|kind| kind.schema.is_none()),
         }
     }
 
@@ -42,7 +43,8 @@ impl Format {
             });
             table["type"] = "object".into();
             let is_open = matches!(section.place, ["sorters" | "policies", _])
-                || self.has_unknown_keys && matches!(section.place, ["frameworks" | "traces", ..]);
+                || self.has_unknown_keys
+                    && matches!(section.place, ["frameworks" | "schedulers" | "traces", ..]);
             table["additionalProperties"] = is_open.into();
             if section.case.is_none() && !section.about.is_empty() {
                 table["description"] = section.about.as_str().into();
@@ -145,6 +147,10 @@ mod tests {
                     .map(|model| ("frameworks.x.kind", model.name.clone()))
                     .collect(),
                 ["sorters" | "policies", _] => continue,
+                ["schedulers", _] => registry
+                    .schedulers()
+                    .map(|kind| ("schedulers.x.kind", kind.name.clone()))
+                    .collect(),
                 ["events", _] => actions
                     .iter()
                     .map(|action| ("events.0.action", action["const"].to_string()))

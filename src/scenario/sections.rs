@@ -9,6 +9,7 @@ use super::events::EventSettings;
 use super::expect::ExpectSettings;
 use super::failures::FailureSettings;
 use super::roles::RoleSettings;
+use super::scheduler::SchedulerSettings;
 use super::selector::Selector;
 use super::settings::WindowSettings;
 use super::submission::SubmissionSettings;
@@ -43,6 +44,7 @@ impl Section {
     pub const ITEM: &str = "[]";
 }
 
+const SCHEDULERS: Place = &["schedulers", Section::NAME];
 const AGENTS: Place = &["agents", Section::NAME];
 const FRAMEWORKS: Place = &["frameworks", Section::NAME];
 const JOBS: Place = &["frameworks", Section::NAME, "jobs", Section::NAME];
@@ -92,6 +94,15 @@ pub fn sections(registry: &Registry, generator: &mut SchemaGenerator) -> Vec<Sec
     let mut list = List { generator, sections: Vec::new() };
     let models = || registry.models().filter_map(|model| Some((&model.name, model.schemas?)));
     list.table(&[], "", of![RunSettings, IncludeKeys]);
+    let kinds: Vec<String> = registry.schedulers().map(|kind| format!("`{}`", kind.name)).collect();
+    let about = format!(
+        "A scheduler's settings. Only the table that `scheduler` names acts. Its `kind` is `mesos`, or one of {}.",
+        kinds.join(", ")
+    );
+    list.table(SCHEDULERS, &about, of![SchedulerSettings]);
+    for (name, own) in registry.schedulers().filter_map(|kind| Some((&kind.name, kind.schema?))) {
+        list.case(SCHEDULERS, &format!("With `kind = \"{name}\"`"), &[own]);
+    }
     list.table(&["allocator"], "How resources are offered.", of![AllocatorSettings]);
     list.table(&["sorters", Section::NAME], "The settings of a sorter of your own.", &[]);
     list.table(&["policies", Section::NAME], "The settings of a policy of your own.", &[]);

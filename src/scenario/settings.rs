@@ -20,6 +20,8 @@ pub struct RunSettings {
     /// The seed of all random draws. Default: 1.
     #[serde(default = "one")]
     pub seed: u64,
+    /// What places tasks: a kind of scheduler, or the name of a table in `[schedulers]`. Default: `mesos`.
+    pub scheduler: Option<String>,
     /// How long to simulate. Default: until the last job ends.
     pub duration: Option<Duration>,
     /// Left out of time averages, as are the waits of work submitted in it. Default: 0.

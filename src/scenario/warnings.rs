@@ -11,7 +11,7 @@ use crate::workload::JobSettings;
 impl Loader<'_> {
     fn subrole_in_use(&self, parent: &str) -> Option<String> {
         self.subscribed_roles()
-            .find(|used| *used != parent && is_within(used, parent))
+            .find(|used| self.makes_offers && *used != parent && is_within(used, parent))
             .map(str::to_owned)
     }
 
@@ -65,14 +65,20 @@ impl Loader<'_> {
         kind: &JobKind,
         settings: &JobSettings,
     ) {
-        if self.frameworks[framework.index()].may_use_revocable(kind) || self.agents.is_empty() {
+        let may_borrow =
+            self.makes_offers && self.frameworks[framework.index()].may_use_revocable(kind);
+        if may_borrow || self.agents.is_empty() {
             return;
         }
         let mut totals: Vec<_> = self.agents.iter().map(|agent| &agent.total).collect();
         totals.dedup();
         let role = self.roles.name(role);
         // Reservations and volumes may be made during the run, so only amounts are compared.
-        let usable: Vec<_> = totals.iter().map(|total| total.firm().allocatable_to(role)).collect();
+        let usable = |total: &&crate::resources::Resources| match self.makes_offers {
+            true => total.firm().allocatable_to(role),
+            false => total.firm().stripped(),
+        };
+        let usable: Vec<_> = totals.iter().map(usable).collect();
         let is_counted = |request: &&crate::resources::Resources| {
             request.is_plain() && request.validate().is_ok()
         };

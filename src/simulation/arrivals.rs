@@ -8,7 +8,8 @@ use super::{Simulation, Timer};
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::frameworks::Submission;
 use crate::input::Problem;
-use crate::record::{FrameworkId, JobId, KindId};
+use crate::record::{AgentId, FrameworkId, JobId, KindId};
+use crate::resources::Resources;
 use crate::scenario::{Scenario, SourcePlan, Supply};
 use crate::work::JobSize;
 use crate::workload::{Generator, Job, TracedJob};
@@ -111,14 +112,7 @@ impl Simulation<'_> {
             if !plan.places.is_empty()
                 && let Some(TracedJob { job, .. }) = self.pull(index)?
             {
-                let (framework, submission) = self.submission(index, job);
-                let role = submission.role;
-                let tasks = self.call_back(framework, |scheduler, master, outbox| {
-                    scheduler.submit_placed(master, outbox, submission, &plan.places)
-                })?;
-                tasks
-                    .into_iter()
-                    .for_each(|(agent, task)| self.network.preplace(framework, role, agent, task));
+                self.submit_placed(index, job, &plan.places)?;
             }
             self.cue_next(index)?;
         }
@@ -224,15 +218,37 @@ impl Simulation<'_> {
 
     /// Gives the job's id, unless it is over at once.
     fn submit(&mut self, index: usize, job: Job) -> Result<Option<JobId>, Problem> {
-        let (framework, submission) = self.submission(index, job);
+        self.submit_placed(index, job, &[])
+    }
+
+    /// As [`Simulation::submit`], for a job whose first tasks stand in these places from the start.
+    fn submit_placed(
+        &mut self,
+        index: usize,
+        job: Job,
+        places: &[(AgentId, Resources)],
+    ) -> Result<Option<JobId>, Problem> {
+        let (framework, mut submission) = self.submission(index, job);
         if self.master().is_torn_down(framework) {
             return Ok(None);
         }
         self.check_job(submission.bytes)?;
-        let id = self.call_back(framework, |scheduler, master, outbox| {
-            scheduler.submit(master, outbox, submission)
-        })?;
-        Ok(self.schedulers[framework.index()].book().job(id).map(|_| id))
+        let role = submission.role;
+        let (id, standing) = if self.scheduler.is_some() {
+            submission.spec.stages.iter_mut().for_each(|it| it.resources = it.resources.stripped());
+            let submitted = self.call_scheduler(|driver, activity| {
+                driver.submit(activity, framework, submission, places)
+            });
+            submitted?.expect("there is a scheduler")
+        } else {
+            self.call_back(framework, |driver, master, outbox| {
+                driver.submit(master, outbox, submission, places)
+            })?
+        };
+        for (agent, task) in standing {
+            self.network.preplace(framework, role, agent, task);
+        }
+        Ok(self.book(framework).job(id).map(|_| id))
     }
 
     pub(super) fn note_job_end(&mut self, framework: FrameworkId, kind: KindId, job: JobId) {

@@ -90,8 +90,8 @@ impl Simulation<'_> {
             + scenario.allocator.interval
             + scenario.master.offer_timeout.unwrap_or_default();
         let (mut turns, mut filtered) = (Duration::ZERO, Duration::ZERO);
-        for (index, scheduler) in self.schedulers.iter().enumerate() {
-            let (settings, book) = (scheduler.settings(), scheduler.book());
+        for (index, (plan, book)) in scenario.frameworks.iter().zip(self.books()).enumerate() {
+            let settings = &plan.settings;
             turns += turn
                 + settings.decision_time
                 + settings.job_decision_time
@@ -113,7 +113,7 @@ impl Simulation<'_> {
         let (master, settings) = (self.master(), &self.scenario.master);
         let failovers = self.scenario.frameworks.iter().enumerate().filter_map(|(index, plan)| {
             let is_away = master.allocator().is_disconnected(FrameworkId::from_index(index));
-            is_away.then_some(plan.habits.failover_timeout)
+            (is_away && self.scheduler.is_none()).then_some(plan.habits.failover_timeout)
         });
         let mut agents = (0..master.agent_count()).map(AgentId::from_index);
         let pings = agents.any(|agent| self.network.machines().has_failed(agent)).then(|| {

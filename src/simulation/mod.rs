@@ -4,6 +4,7 @@ mod arrivals;
 mod budget;
 mod ending;
 mod outages;
+mod placement;
 mod run;
 mod script;
 mod setup;
@@ -19,12 +20,14 @@ use std::rc::Rc;
 
 use crate::checks::Checker;
 use crate::engine::Time;
-use crate::frameworks::{self, Outbox, Scheduler};
+use crate::frameworks::{self, FrameworkDriver, Outbox};
 use crate::input::Problem;
 use crate::master::{Input, Master};
 use crate::network::Network;
 use crate::record::{AgentId, FrameworkId};
 use crate::scenario::Scenario;
+use crate::schedulers::{self, Request, SchedulerDriver};
+use crate::work::JobBook;
 use arrivals::Arrivals;
 use outages::Outages;
 
@@ -38,7 +41,11 @@ pub struct Simulation<'a> {
     network: Network<Timer>,
     /// Audits the books after every event, if the run is checked.
     checker: Option<Rc<RefCell<Checker>>>,
-    schedulers: Vec<Scheduler>,
+    /// Under Mesos, and else `scheduler`.
+    frameworks: Vec<FrameworkDriver>,
+    scheduler: Option<Box<SchedulerDriver>>,
+    /// An empty list, kept for its memory.
+    spare_requests: Vec<Request>,
     outbox: Outbox,
     arrivals: Arrivals,
     outages: Outages,
@@ -54,6 +61,7 @@ pub struct Simulation<'a> {
 #[derive(Clone, Copy)]
 pub enum Timer {
     Framework(FrameworkId, frameworks::Timer),
+    Scheduler(schedulers::Timer),
     Subscribe(FrameworkId),
     AgentChange { agent: AgentId, change: usize },
     Arrival { source: usize },
@@ -68,8 +76,20 @@ impl Simulation<'_> {
         self.network.master()
     }
 
-    pub fn schedulers(&self) -> &[Scheduler] {
-        &self.schedulers
+    /// The books of the scheduler, unless that is Mesos.
+    pub fn scheduler(&self) -> Option<&schedulers::State> {
+        self.scheduler.as_deref().map(SchedulerDriver::state)
+    }
+
+    pub fn book(&self, framework: FrameworkId) -> &JobBook {
+        match self.scheduler() {
+            Some(state) => state.book(framework),
+            None => self.frameworks[framework.index()].book(),
+        }
+    }
+
+    fn books(&self) -> impl Iterator<Item = &JobBook> {
+        (0..self.scenario.frameworks.len()).map(|index| self.book(FrameworkId::from_index(index)))
     }
 
     /// Does all that is due at `at`, which is 0 or what the last call gave, and gives the next
@@ -77,9 +97,13 @@ impl Simulation<'_> {
     pub fn run_instant(&mut self, at: Time) -> Result<Time, Problem> {
         self.network.advance_to(at);
         self.callbacks_this_instant = 0;
-        while self.network.next_time() == at {
-            if let Some(timer) = self.network.step() {
-                self.fire(timer)?;
+        loop {
+            if self.network.next_time() == at {
+                self.network.step().map_or(Ok(()), |timer| self.fire(timer))?;
+            } else if self.scheduler.as_ref().is_some_and(|driver| driver.is_due()) {
+                self.call_scheduler(SchedulerDriver::schedule)?;
+            } else {
+                break;
             }
             self.deliver()?;
             if let Some(checker) = &self.checker {
@@ -98,9 +122,12 @@ impl Simulation<'_> {
     fn fire(&mut self, timer: Timer) -> Result<(), Problem> {
         match timer {
             Timer::Framework(framework, timer) => self
-                .call_back(framework, |scheduler, master, outbox| {
-                    scheduler.fire(master, outbox, timer)
+                .call_back(framework, |driver, master, outbox| {
+                    driver.fire(master, outbox, timer)
                 })?,
+            Timer::Scheduler(timer) => {
+                self.call_scheduler(|driver, activity| driver.fire(activity, timer))?;
+            }
             Timer::Subscribe(framework) => self.network.tell_master(Input::Subscribe(framework)),
             Timer::AgentChange { agent, change } => self.change_agent(agent, change),
             Timer::Arrival { source } => self.arrive(source)?,
@@ -113,8 +140,11 @@ impl Simulation<'_> {
     }
 
     fn deliver(&mut self) -> Result<(), Problem> {
+        if self.scheduler.is_some() {
+            return self.deliver_to_scheduler();
+        }
         while let Some((framework, message, master)) = self.network.next_message() {
-            self.schedulers[framework.index()].receive(master, &mut self.outbox, &message);
+            self.frameworks[framework.index()].receive(master, &mut self.outbox, &message);
             self.carry_out(framework)?;
             if self.callbacks_this_instant > MOST_CALLBACKS_AN_INSTANT {
                 self.catch_loop()?;
@@ -128,10 +158,10 @@ impl Simulation<'_> {
     fn call_back<T>(
         &mut self,
         framework: FrameworkId,
-        act: impl FnOnce(&mut Scheduler, &Master, &mut Outbox) -> T,
+        act: impl FnOnce(&mut FrameworkDriver, &Master, &mut Outbox) -> T,
     ) -> Result<T, Problem> {
         let result =
-            act(&mut self.schedulers[framework.index()], self.network.master(), &mut self.outbox);
+            act(&mut self.frameworks[framework.index()], self.network.master(), &mut self.outbox);
         self.carry_out(framework).map(|()| result)
     }
 
@@ -156,7 +186,7 @@ impl Simulation<'_> {
         if self.wants_demand {
             self.network
                 .master_mut()
-                .set_demand(framework, self.schedulers[framework.index()].demand());
+                .set_demand(framework, self.frameworks[framework.index()].demand());
         }
         while let Some((framework, kind, job)) = self.outbox.ended_jobs.pop() {
             self.note_job_end(framework, kind, job);
@@ -174,21 +204,30 @@ impl Simulation<'_> {
         {
             return Ok(());
         }
-        let culprit = self.last_caller.map_or("the scenario".into(), |id| {
-            format!("the framework `{}`", self.scenario.catalog.frameworks[id.index()].name)
-        });
+        let culprit = self.last_caller.map_or_else(
+            || self.scheduler_name(),
+            |id| format!("the framework `{}`", self.scenario.catalog.frameworks[id.index()].name),
+        );
         let message = format!(
             "the clock is stuck at {} s: {culprit} keeps causing more work for that same instant",
             self.network.now()
         );
+        if self.scheduler.is_some() {
+            let help = "it may place a victim again at once, or set timers of no time; give tasks a `duration` or `retry_delay` above zero, and preemptions a grace period";
+            return Err(Problem::new(message).help(help));
+        }
         Err(Problem::new(message).help("give it a `decision_time`, its tasks a `duration` or `retry_delay` above zero, or set `latency.network`"))
     }
 
     /// Has every model report its counters as they stand at `at`, which is before the next instant.
     pub fn report_counters(&mut self, at: Time) {
         self.network.advance_to(at);
-        self.schedulers.iter_mut().for_each(|scheduler| {
-            scheduler.report_counters(self.network.master(), &mut self.outbox)
-        });
+        for driver in &mut self.frameworks {
+            driver.report_counters(self.network.master(), &mut self.outbox);
+        }
+        if let Some(driver) = &mut self.scheduler {
+            driver.advance_to(at);
+            driver.report_counters(&mut self.outbox.activity);
+        }
     }
 }

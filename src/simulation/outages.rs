@@ -75,7 +75,8 @@ impl Simulation<'_> {
         match &self.scenario.failures[plan].units[member].1 {
             Victims::Agents(agents) => agents.iter().for_each(|&agent| self.end_outage(agent)),
             Victims::Framework(framework)
-                if self.network.now() >= self.schedulers[framework.index()].settings().start =>
+                if self.network.now()
+                    >= self.scenario.frameworks[framework.index()].settings.start =>
             {
                 self.network.tell_master(Input::Subscribe(*framework));
             }

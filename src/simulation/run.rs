@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::{Ended, Simulation, stuck};
 use crate::checks::Checker;
 use crate::engine::Time;
-use crate::frameworks::Scheduler;
 use crate::input::{Problem, Problems};
 use crate::metrics::{Digest, Metrics, Tables};
 use crate::record::{Observer, Record, Sink};
@@ -179,8 +178,7 @@ impl<'a> Run<'a> {
         }
         warnings.extend(stuck::describe(&waiters, end, ended));
         warnings.extend(missed_events(self.scenario, end));
-        let books = self.simulation.schedulers().iter().map(Scheduler::book);
-        report_unfinished(books, self.simulation.master().sink(), end);
+        report_unfinished(self.simulation.books(), self.simulation.master().sink(), end);
         // The tables can then use its memory.
         drop(self.simulation);
         let mut observers = self.observers.borrow_mut();

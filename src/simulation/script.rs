@@ -5,7 +5,7 @@ use crate::engine::{Duration, Stream};
 use crate::input::Problem;
 use crate::machines::{Drain, Incident};
 use crate::master::{Call, Input, OperatorCall, Request, Unavailability};
-use crate::record::{AgentId, FrameworkId, RoleId};
+use crate::record::{AgentId, FrameworkId, KindId, RoleId};
 use crate::scenario::{Action, AgentAction, FrameworkAction};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -156,9 +156,7 @@ impl Simulation<'_> {
             }
             FrameworkAction::Subscribe => self.network.tell_master(Input::Subscribe(framework)),
             FrameworkAction::TearDown => {
-                self.call_back(framework, |scheduler, master, outbox| {
-                    scheduler.cancel_jobs(master, outbox, None)
-                })?;
+                self.cancel_jobs(framework, None)?;
                 self.operate(Request::new(name, OperatorCall::TearDown(framework), None, None));
             }
             FrameworkAction::Suppress => self.network.call(framework, &mut vec![Call::Suppress]),
@@ -166,11 +164,19 @@ impl Simulation<'_> {
             FrameworkAction::SetRoles(roles) => self
                 .network
                 .tell_master(Input::Call(framework, self.change_of_roles(framework, roles))),
-            FrameworkAction::CancelJobs(kind) => self
-                .call_back(framework, |scheduler, master, outbox| {
-                    scheduler.cancel_jobs(master, outbox, *kind)
-                })?,
+            FrameworkAction::CancelJobs(kind) => self.cancel_jobs(framework, *kind)?,
         }
         Ok(())
+    }
+
+    fn cancel_jobs(&mut self, framework: FrameworkId, kind: Option<KindId>) -> Result<(), Problem> {
+        match self
+            .call_scheduler(|driver, activity| driver.cancel_jobs(activity, framework, kind))?
+        {
+            Some(()) => Ok(()),
+            None => self.call_back(framework, |driver, master, outbox| {
+                driver.cancel_jobs(master, outbox, kind)
+            }),
+        }
     }
 }

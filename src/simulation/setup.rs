@@ -2,9 +2,10 @@
 
 use super::arrivals::Arrivals;
 use super::outages::Outages;
+use super::placement::build_scheduler;
 use super::{Simulation, Timer};
 use crate::engine::Time;
-use crate::frameworks::{Outbox, Scheduler};
+use crate::frameworks::{FrameworkDriver, Outbox};
 use crate::input::Problem;
 use crate::machines::{Incident, MachineSettings, Machines};
 use crate::master::{AllocatorLatency, Master, MasterSetup};
@@ -20,26 +21,31 @@ impl<'a> Simulation<'a> {
         skip_idle_cycles: bool,
     ) -> Result<Self, Problem> {
         let seed = scenario.seed();
+        let scheduler = build_scheduler(scenario, sink.clone());
         let mut network = build_network(scenario, sink, skip_idle_cycles);
-        let scheduler = |plan: &crate::scenario::FrameworkPlan| {
+        let mut frameworks = Vec::new();
+        for plan in &scenario.frameworks {
             let id = network.master_mut().declare_framework(plan.subscription.clone());
-            Scheduler::new(
-                id,
-                &plan.subscription.info.name,
-                (plan.model.make)(),
-                plan.settings.clone(),
-                plan.habits,
-                plan.footprint.clone(),
-                seed,
-            )
-        };
-        let schedulers = scenario.frameworks.iter().map(scheduler).collect();
+            frameworks.extend(scheduler.is_none().then(|| {
+                FrameworkDriver::new(
+                    id,
+                    &plan.subscription.info.name,
+                    (plan.model.make)(),
+                    plan.settings.clone(),
+                    plan.habits,
+                    plan.footprint.clone(),
+                    seed,
+                )
+            }));
+        }
         let mut simulation = Self {
             scenario,
             wants_demand: network.master().allocator().wants_demand(),
             network,
             checker: None,
-            schedulers,
+            frameworks,
+            scheduler,
+            spare_requests: Vec::new(),
             outbox: Outbox::default(),
             arrivals: Arrivals::new(scenario),
             outages: Outages::new(scenario),
@@ -113,6 +119,7 @@ fn build_master(scenario: &Scenario, sink: Sink, skips_idle_cycles: bool) -> Mas
         },
         seed: scenario.seed(),
         skips_idle_cycles,
+        makes_offers: scenario.scheduler.is_none(),
         sorts_offers: false,
         sink,
     });

@@ -9,8 +9,12 @@ use crate::frameworks::Job;
 use crate::input::Problem;
 use crate::record::{AgentId, FrameworkId};
 use crate::resources::Quantities;
+use crate::schedulers::Shortage;
 
 const MOST_LINES: usize = 10;
+const TOO_LARGE: &str = "such a task fits on no agent";
+const RULED_OUT: &str = "its constraints rule out every agent that is large enough";
+const AGENTS_DOWN: &str = "every agent that would do is down or deactivated";
 
 /// A framework's work that will never run.
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +32,8 @@ enum Diagnosis {
     /// Why the task could not run even if nothing else did.
     Misfit(&'static str),
     Waits(Option<Obstacle>),
+    /// A scheduler without offers has room for it.
+    Unplaced,
 }
 
 impl Simulation<'_> {
@@ -44,7 +50,7 @@ impl Simulation<'_> {
         let holdings = self.master().holdings();
         let probe = self.master().allocator().probe(end);
         let waiter = |index: usize| {
-            let book = self.schedulers[index].book();
+            let book = self.book(FrameworkId::from_index(index));
             let work = book.next_tasks().next().or_else(|| {
                 book.iter()
                     .find_map(|job| job.placed().next().filter(|_| job.estimate().is_some()))
@@ -63,6 +69,13 @@ impl Simulation<'_> {
                 }
                 Diagnosis::Misfit(reason) => (Some(reason), None),
                 Diagnosis::Waits(obstacle) => (None, obstacle),
+                Diagnosis::Unplaced if may_go_on || book.pending_count() == 0 => return None,
+                Diagnosis::Unplaced => (
+                    Some(
+                        "there is room for it, but the scheduler holds it back, as by a limit or behind another job",
+                    ),
+                    None,
+                ),
             };
             if may_go_on && misfit.is_none() {
                 return None;
@@ -79,12 +92,15 @@ impl Simulation<'_> {
                     .map_or_else(|| self.contention(&holdings, index, obstacle), str::to_owned),
             })
         };
-        (0..self.schedulers.len()).filter_map(waiter).collect()
+        (0..self.scenario.frameworks.len()).filter_map(waiter).collect()
     }
 
     /// Why the task could not run even on an empty cluster. If it could, what keeps it from the
     /// agent where it comes nearest to running.
     fn diagnose(&self, probe: &Probe<'_>, need: &Need<'_>, job: &Job) -> Diagnosis {
+        if let Some(state) = self.scheduler() {
+            return diagnose_shortage(state.shortage(need.framework, need.request, Some(job)));
+        }
         let master = self.master();
         let (mut best, mut nearest) = (EmptyFit::TooLarge, Obstacle::AgentInactive);
         for agent in (0..master.agent_count()).map(AgentId::from_index) {
@@ -99,12 +115,12 @@ impl Simulation<'_> {
             }
         }
         Diagnosis::Misfit(match best {
-            EmptyFit::TooLarge => "such a task fits on no agent",
+            EmptyFit::TooLarge => TOO_LARGE,
             // Estimates of what is revocable come and go, so this need not last.
             EmptyFit::NoRevocable => return Diagnosis::Waits(Some(Obstacle::NoRevocable)),
             EmptyFit::Reserved => "such a task fits on no agent in what its role may use",
             EmptyFit::Capability => "such a task needs resources that its `capabilities` hide",
-            EmptyFit::Constraints => "its constraints rule out every agent that is large enough",
+            EmptyFit::Constraints => RULED_OUT,
             EmptyFit::RemoteRegion => {
                 "every agent that would do is in another region, and Mesos hides those without `capabilities = [\"REGION_AWARE\"]`"
             }
@@ -114,9 +130,7 @@ impl Simulation<'_> {
             EmptyFit::BelowMinimum => {
                 "no agent that would do has as much as `min_allocatable`, even when it is empty"
             }
-            EmptyFit::Fits if nearest == Obstacle::AgentInactive => {
-                "every agent that would do is down or deactivated"
-            }
+            EmptyFit::Fits if nearest == Obstacle::AgentInactive => AGENTS_DOWN,
             EmptyFit::Fits => return Diagnosis::Waits(Some(nearest)),
         })
     }
@@ -154,6 +168,19 @@ impl Simulation<'_> {
             (None, false) => holders,
         }
     }
+}
+
+fn diagnose_shortage(shortage: Option<Shortage>) -> Diagnosis {
+    Diagnosis::Misfit(match shortage {
+        None => return Diagnosis::Unplaced,
+        Some(Shortage::NotStarted) => "its `start` has yet to come",
+        Some(Shortage::TooLarge) => TOO_LARGE,
+        Some(Shortage::GangTooLarge) => "the whole gang does not fit on the cluster",
+        Some(Shortage::AllRuledOut) => RULED_OUT,
+        Some(Shortage::AgentsDown) => AGENTS_DOWN,
+        Some(Shortage::Constraints) => return Diagnosis::Waits(Some(Obstacle::Constraints)),
+        Some(Shortage::Fragmented | Shortage::Full) => return Diagnosis::Waits(None),
+    })
 }
 
 pub fn describe(waiters: &[Waiter], end: Time, ended: Ended) -> Option<Problem> {

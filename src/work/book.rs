@@ -10,7 +10,7 @@ use super::queue::{Queue, Shape, StageKey};
 use super::{Job, Placement};
 use crate::engine::{Duration, Time};
 use crate::machines::WorkId;
-use crate::record::{FrameworkId, JobId};
+use crate::record::{FrameworkId, JobId, KindId};
 use crate::resources::Revocable;
 
 /// A framework's jobs. It changes as their tasks are placed, and as statuses come.
@@ -122,6 +122,12 @@ impl JobBook {
     /// Where a task is placed, if it is.
     pub fn placement(&self, work: WorkId) -> Option<Placement> {
         self.job(work.job)?.placement(work)
+    }
+
+    /// The jobs that have not ended, or those of one kind.
+    pub(crate) fn ids_of(&self, kind: Option<KindId>) -> Vec<JobId> {
+        let chosen = self.iter().filter(|job| kind.is_none_or(|kind| kind == job.kind_id()));
+        chosen.map(Job::id).collect()
     }
 
     /// For each shape of pending task, the first stage that has it, in the framework's `order`.

@@ -13,7 +13,7 @@ use crate::allocator::AgentInfo;
 use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome, Wait};
-use crate::resources::{Resources, Revocable};
+use crate::resources::{Quantities, Resources, Revocable};
 
 /// A job that was submitted and has not ended.
 pub struct Job {
@@ -154,6 +154,15 @@ impl Job {
         self.stages.iter().map(Stage::pending_count).sum()
     }
 
+    /// What its tasks that could be placed now ask for together.
+    pub(crate) fn pending_amounts(&self) -> Quantities {
+        let mut sum = Quantities::default();
+        for stage in self.stages.iter().filter(|stage| stage.pending_count() > 0) {
+            sum += &stage.spec.resources.quantities().times(stage.pending_count().into());
+        }
+        sum
+    }
+
     /// Its tasks that could be placed now, by number.
     pub fn pending(&self) -> impl Iterator<Item = WorkId> {
         self.stages.iter().flat_map(Stage::pending).map(|index| self.work(index))
@@ -208,6 +217,11 @@ impl Job {
     /// As [`Job::allows`], if its tasks were spread like this.
     pub(crate) fn allows_with(&self, agent: &AgentInfo, spreads: &[Spread]) -> bool {
         self.rules().allow(agent, spreads)
+    }
+
+    /// Whether it has any constraint.
+    pub fn has_constraints(&self) -> bool {
+        !self.spreads.is_empty()
     }
 
     /// Whether one of its constraints is on this attribute.

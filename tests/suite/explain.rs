@@ -116,6 +116,8 @@ fn a_timeline_replaces_only_a_timeline() {
     let scratch = scratch();
     scratch.run_line("perfetto s.toml --out t.json").succeeds();
     scratch.run_line("perfetto s.toml --out t.json --every-offer").succeeds();
-    scratch.run_line("perfetto s.toml --out s.toml").refuses("is no timeline");
+    scratch.write("notes.json", "{}");
+    scratch.run_line("perfetto s.toml --out notes.json").refuses("is no timeline");
+    scratch.run_line("perfetto s.toml --out s.toml").refuses("which is an input");
     assert_eq!(scratch.read("s.toml"), SCENARIO);
 }

@@ -25,6 +25,7 @@ fn faults_after(steps: usize) -> String {
         latency: Default::default(),
         seed: 0,
         skips_idle_cycles: true,
+        makes_offers: true,
         sorts_offers: false,
         sink: Sink::new(checker.clone()),
     });

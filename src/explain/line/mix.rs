@@ -35,6 +35,15 @@ impl Line {
         }
     }
 
+    /// Has all its tasks wait for one reason from now on.
+    pub fn wait_for(&mut self, now: Time, reason: Reason, scene: &Scene) {
+        let holder = scene.top_holders.get(self.size.1).copied().flatten();
+        let is_full = matches!(reason, Reason::ClusterFull | Reason::AwaitsWholeRoom);
+        self.count_until(now);
+        self.mix.clear();
+        self.mix.push((Blame { reason, culprit: holder.filter(|_| is_full) }, 1.0));
+    }
+
     /// The part of the cluster with which its tasks compete for the room that is within reach.
     pub fn claim(&self) -> f64 {
         let nearest = self.sums.first_key_value();

@@ -7,7 +7,8 @@ impl Case<'_> {
     /// The likeliest first.
     pub fn remedies(&self, reason: Reason) -> Vec<Remedy> {
         let remedies = self
-            .for_offers(reason)
+            .for_scheduler(reason)
+            .or_else(|| self.for_offers(reason))
             .or_else(|| self.for_room(reason))
             .or_else(|| self.for_mismatch(reason))
             .unwrap_or_else(|| vec![self.for_the_rest(reason)]);

@@ -12,6 +12,7 @@ use crate::explain::watch;
 use crate::record::{Attempt, JobId, Observer, Record};
 use crate::scenario::Scenario;
 use crate::simulation::tests::random::{Mix, random_scenario};
+use crate::simulation::tests::schedulers::{SCHEDULERS, under};
 use crate::simulation::{RunOptions, Simulation, run};
 
 fn seeds() -> u64 {
@@ -21,7 +22,11 @@ const EVERY_TASK: Following = Following { jobs: 0..u64::MAX, task: None };
 
 /// Half of them are cut off while work waits.
 fn scenario_of(seed: u64) -> (Scenario, String) {
-    let mut text = random_scenario(seed, Mix::EVERYTHING);
+    scenario_under("kind = 'mesos'", seed)
+}
+
+fn scenario_under(scheduler: &str, seed: u64) -> (Scenario, String) {
+    let mut text = under(scheduler, &random_scenario(seed, Mix::EVERYTHING));
     if seed % 2 == 1 {
         text = format!("duration = 77.7\n{text}");
     }
@@ -69,9 +74,25 @@ fn splits(waits: &Waits) -> Vec<((JobId, u32), &Split)> {
 
 #[test]
 fn causes_add_up_to_the_wait_of_every_task_and_probes_change_no_digest() {
+    let causes = causes_that_add_up((0..seeds()).map(scenario_of));
+    assert!(causes.len() >= 12, "the scenarios are too tame: {causes:?}");
+}
+
+#[test]
+fn causes_add_up_under_every_scheduler() {
+    let schedulers = SCHEDULERS.iter().cycle();
+    let scenarios = schedulers.zip(0..2 * seeds()).map(|(keys, seed)| scenario_under(keys, seed));
+    let causes = causes_that_add_up(scenarios);
+    for cause in ["queued", "deciding", "conflict", "backoff", "cluster_full"] {
+        assert!(causes.contains(cause), "the scenarios are too tame: {causes:?}");
+    }
+}
+
+fn causes_that_add_up(
+    scenarios: impl Iterator<Item = (Scenario, String)>,
+) -> BTreeSet<&'static str> {
     let mut causes = BTreeSet::new();
-    for seed in 0..seeds() {
-        let (scenario, text) = scenario_of(seed);
+    for (scenario, text) in scenarios {
         let stopwatch = Rc::new(RefCell::new(Stopwatch::default()));
         let options = RunOptions { observer: Some(stopwatch.clone()), ..RunOptions::default() };
         let plain = run(&scenario, options).unwrap();
@@ -87,7 +108,7 @@ fn causes_add_up_to_the_wait_of_every_task_and_probes_change_no_digest() {
         assert_eq!(of_tasks, of_frameworks, "{text}");
         causes.extend(of_tasks.iter().map(|(blame, _)| blame.reason.cause()));
     }
-    assert!(causes.len() >= 12, "the scenarios are too tame: {causes:?}");
+    causes
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod spark;
 mod support;
 
 use super::Model;
+pub use gang::gang_fails_on_loss;
 pub use support::Megabytes;
 
 pub fn builtin_models() -> Vec<Model> {

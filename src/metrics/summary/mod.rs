@@ -191,13 +191,18 @@ fn offers(OfferCounts { made, accepted, declined, rescinded }: OfferCounts) -> V
 }
 
 fn counters(counters: &Counters) -> Table {
-    let combined = counters.iter().map(|(name, (combine, copies))| {
-        let sum: f64 = copies.values().sum();
-        let value = match combine {
+    let combined = counters.iter().map(|(name, copies)| {
+        let sum: f64 = copies.values().map(|(value, _)| value).sum();
+        let divisors = copies.values().filter_map(|&(_, combine)| match combine {
+            Combine::Sum => None,
+            Combine::Mean => Some(1.0),
+            Combine::Over(denominator) => Some(denominator),
+        });
+        let value = match divisors.reduce(|sum, more| sum + more) {
             // A count is written as one. What is not finite becomes null.
-            Combine::Sum if sum == (sum as i64) as f64 => Value::from(sum as i64),
-            Combine::Sum => Value::from(sum),
-            Combine::Mean => Value::from(sum / copies.len() as f64),
+            None if sum == (sum as i64) as f64 => Value::from(sum as i64),
+            Some(divisor) if sum != 0.0 => Value::from(sum / divisor),
+            _ => Value::from(sum),
         };
         (name.clone(), value)
     });

@@ -8,6 +8,10 @@ use super::Trial;
 use crate::scenario::Scenario;
 use crate::simulation::RunOptions;
 
+pub fn shipped_scenarios() -> Vec<PathBuf> {
+    scenarios_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios"))
+}
+
 fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let is_whole = |path: &Path| path.extension().is_some_and(|extension| extension == "toml");
@@ -22,7 +26,7 @@ fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_shipped_scenario_meets_its_expectations() {
-    let paths = scenarios_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios"));
+    let paths = shipped_scenarios();
     assert!(paths.len() > 20);
     let fault = |path: &PathBuf| match Scenario::load(path) {
         Ok(scenario) if scenario.expectations.is_empty() => {

@@ -43,6 +43,7 @@ impl Replay {
             latency: Default::default(),
             seed: 0,
             skips_idle_cycles: true,
+            makes_offers: true,
             sorts_offers: true,
             sink: Sink::new(observed.clone()),
         });

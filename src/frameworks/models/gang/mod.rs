@@ -87,10 +87,13 @@ pub struct Gang {
 
 /// Whether a task that ends so makes its job fail although other kinds would run it again.
 fn is_fatal_loss(context: &Context<'_>, job: JobId, outcome: TaskOutcome) -> bool {
-    let settings = context.jobs().job(job).and_then(|job| job.settings::<JobSettings>());
     matches!(outcome, TaskOutcome::Lost | TaskOutcome::Killed)
-        && settings
-            .is_none_or(|settings| settings.on_lost.is_none_or(|rule| rule == Recovery::Drop))
+        && context.jobs().job(job).is_none_or(|job| gang_fails_on_loss(job.settings()))
+}
+
+/// Whether a gang with these keys in its job's table fails when it loses a task.
+pub fn gang_fails_on_loss(settings: Option<&JobSettings>) -> bool {
+    settings.and_then(|settings| settings.on_lost).is_none_or(|rule| rule == Recovery::Drop)
 }
 
 impl Gang {

@@ -11,11 +11,11 @@ use crate::allocator::Demand;
 use crate::engine::Stream;
 use crate::machines::Task;
 use crate::master::{Call, Master, Message};
-use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId, Record};
+use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId};
 use crate::resources::Resources;
 use crate::work::{BookSettings, News, Submission};
 
-pub struct Scheduler {
+pub struct FrameworkDriver {
     model: Box<dyn Framework>,
     profile: Profile,
     book: JobBook,
@@ -26,7 +26,7 @@ pub struct Scheduler {
     surveyed: Option<Demand>,
 }
 
-/// The parts of a scheduler that a callback works with.
+/// The parts of a driver that a callback works with.
 struct Parts<'a> {
     model: &'a mut dyn Framework,
     decider: &'a mut Decider,
@@ -39,7 +39,7 @@ fn has_revived(context: &Context<'_>) -> bool {
     calls.iter().any(|call| matches!(call, Call::Revive))
 }
 
-impl Scheduler {
+impl FrameworkDriver {
     pub fn new(
         id: FrameworkId,
         name: &str,
@@ -68,10 +68,6 @@ impl Scheduler {
 
     pub fn book(&self) -> &JobBook {
         &self.book
-    }
-
-    pub fn settings(&self) -> &FrameworkSettings {
-        &self.profile.settings
     }
 
     /// What it asks a policy for or, for a sorter, its next task and how many are pending.
@@ -144,25 +140,14 @@ impl Scheduler {
         result
     }
 
+    /// Submits a job whose first tasks stand on these agents already, and gives their launches.
     pub fn submit(
         &mut self,
         master: &Master,
         outbox: &mut Outbox,
         submission: Submission,
-    ) -> JobId {
-        self.act(master, outbox, |Parts { context, .. }| {
-            context.with_book(|book, driver| book.submit(driver, submission))
-        })
-    }
-
-    /// Submits a job whose first tasks already stand on these agents, and gives their launches.
-    pub fn submit_placed(
-        &mut self,
-        master: &Master,
-        outbox: &mut Outbox,
-        submission: Submission,
         places: &[(AgentId, Resources)],
-    ) -> Vec<(AgentId, Task)> {
+    ) -> (JobId, Vec<(AgentId, Task)>) {
         self.act(master, outbox, |Parts { context, .. }| {
             let job = context.with_book(|book, driver| book.submit(driver, submission));
             let pending: Vec<_> = context
@@ -175,16 +160,14 @@ impl Scheduler {
             let launch = |(work, (agent, resources)): (_, &(AgentId, Resources))| {
                 Some((*agent, context.task_for(work, *agent, resources.clone())?))
             };
-            pending.into_iter().zip(places).filter_map(launch).collect()
+            (job, pending.into_iter().zip(places).filter_map(launch).collect())
         })
     }
 
     /// Cancels its unended jobs, or those of one kind.
     pub fn cancel_jobs(&mut self, master: &Master, outbox: &mut Outbox, kind: Option<KindId>) {
         self.act(master, outbox, |Parts { context, .. }| {
-            let chosen =
-                context.jobs().iter().filter(|job| kind.is_none_or(|kind| kind == job.kind_id()));
-            for job in chosen.map(|job| job.id()).collect::<Vec<_>>() {
+            for job in context.jobs().ids_of(kind) {
                 context.end_job(job, JobOutcome::Cancelled);
             }
         });
@@ -228,8 +211,7 @@ impl Scheduler {
         let framework = self.profile.id;
         let Parts { model, decider, context, .. } = self.parts(master, outbox);
         for counter in model.counters(&context).iter().chain(&decider.counters(&context)) {
-            let (name, value, combine) = (counter.name.as_str(), counter.value, counter.combine);
-            master.sink().emit(master.now(), Record::Counter { framework, name, value, combine });
+            master.sink().emit(master.now(), counter.record(framework));
         }
     }
 }

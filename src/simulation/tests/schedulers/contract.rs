@@ -1,0 +1,149 @@
+//! What a scheduler of a user's own sees, may do, and is refused.
+
+use super::{Trial, starts};
+use crate::input::Document;
+use crate::scheduler::{
+    AgentId, Cluster, JobOutcome, Mistake, NoSettings, Room, Scheduler, WorkId,
+};
+use crate::simulation::tests::problems_of;
+use crate::{Duration, Registry, Scenario};
+
+type Step = fn(&mut Cluster<'_>) -> Result<(), Mistake>;
+
+struct Scripted(Step);
+
+impl Scheduler for Scripted {
+    fn schedule(&mut self, cluster: &mut Cluster<'_>) -> Result<(), Mistake> {
+        self.0(cluster)
+    }
+}
+
+fn registry(step: Step) -> Registry {
+    Registry::default().scheduler("own", move |_: &NoSettings| Scripted(step))
+}
+
+fn pending(cluster: &Cluster<'_>, tenant: usize) -> Vec<WorkId> {
+    cluster.tenants()[tenant].jobs().iter().flat_map(|job| job.pending()).collect()
+}
+
+fn agent(cluster: &Cluster<'_>, index: usize) -> AgentId {
+    cluster.agents()[index].id()
+}
+
+fn fill(cluster: &mut Cluster<'_>, tenant: usize) -> Result<(), Mistake> {
+    for task in pending(cluster, tenant) {
+        let found = cluster.agents_for(task, Room::Free).next().map(|agent| agent.id());
+        found.map_or(Ok(()), |agent| cluster.place(task, agent))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_decision_that_breaks_a_rule_stops_the_run_and_names_the_mistake() {
+    let text = "format = 1\nscheduler = 'own'\nagents.node = { count = 2, resources = 'cpus:2' }\n\
+                agents.late = { start = 9, resources = 'cpus:9' }\n\
+                frameworks.f.jobs.j = { tasks = 2, resources = 'cpus:1.5', constraints = [{ on = 'hostname', op = 'is_not', value = 'node-1' }] }\n\
+                frameworks.mpi = { kind = 'gang', jobs.j = { tasks = 2, resources = 'cpus:1' } }\n\
+                frameworks.slow = { start = 5, jobs.j.resources = 'cpus:1' }";
+    let cases: [(Step, &str); 11] = [
+        (
+            |it| pending(it, 0).iter().try_for_each(|&task| it.place(task, agent(it, 0))),
+            "cannot place task 1 of job 0 of `f`: it does not fit on `node-0`: it asks for cpus:1.5, and what is free is cpus:0.5",
+        ),
+        (|it| it.place(pending(it, 0)[0], agent(it, 1)), "constraints rule out `node-1`"),
+        (|it| it.place(pending(it, 0)[0], agent(it, 2)), "`late-0` is not active"),
+        (
+            |it| [pending(it, 0)[0]; 2].iter().try_for_each(|&task| it.place(task, agent(it, 0))),
+            "placed already",
+        ),
+        (|it| it.place(pending(it, 1)[0], agent(it, 0)), "its job is a gang"),
+        (|it| it.place_gang(&[(pending(it, 1)[0], agent(it, 0)); 2]), "listed twice"),
+        (
+            |it| {
+                it.place_gang(
+                    &pending(it, 0).iter().map(|&task| (task, agent(it, 0))).collect::<Vec<_>>(),
+                )
+            },
+            "beside the gang's others",
+        ),
+        (|it| it.place(pending(it, 2)[0], agent(it, 0)), "its tenant has not started"),
+        (|it| it.preempt(pending(it, 0)[0], pending(it, 1)[0], Duration::ZERO), "it is not placed"),
+        (
+            |it| {
+                [pending(it, 0)[0].job(); 2]
+                    .iter()
+                    .try_for_each(|&job| it.end_job(job, JobOutcome::Rejected))
+            },
+            "cannot end job 0: it has ended",
+        ),
+        (
+            |it| {
+                it.set_timer(Duration::ZERO, 0);
+                Ok(())
+            },
+            "the clock is stuck at 0 s: the scheduler `own`",
+        ),
+    ];
+    for (step, mistake) in cases {
+        let document = Document::parse("s.toml", text, ".").unwrap();
+        let scenario = Scenario::from_document(&document, &registry(step)).unwrap();
+        let fault =
+            crate::simulation::run(&scenario, Default::default()).err().unwrap().to_string();
+        assert!(fault.contains("the scheduler `own`") && fault.contains(mistake), "{fault}");
+    }
+}
+
+#[test]
+fn a_victim_of_any_tenant_runs_through_its_grace_and_its_work_is_lost() {
+    let step: Step = |cluster| {
+        fill(cluster, 1)?;
+        let victim = cluster.tenants()[0].tasks().next();
+        match (pending(cluster, 1).first(), victim) {
+            (Some(&task), Some(victim)) if cluster.victims_left(task) == 0 => {
+                assert_eq!(cluster.tenants()[0].used("cpus", cluster.now()), 20.0);
+                cluster.preempt(victim, task, Duration::from_secs(5))
+            }
+            (Some(_), _) => Ok(()),
+            (None, _) => fill(cluster, 0),
+        }
+    };
+    let trial = Trial::with(
+        "scheduler = 'own'\nagents.node.resources = 'cpus:2'\n\
+         frameworks.hog.jobs.j = { resources = 'cpus:2', duration = 100, shutdown_time = 1 }\n\
+         frameworks.late.jobs.j = { at = 10, resources = 'cpus:2', duration = 4 }",
+        &registry(step),
+    );
+    assert_eq!((starts(&trial, "hog"), starts(&trial, "late")), (vec![0.0, 20.0], vec![16.0]));
+    assert_eq!(trial.number("frameworks.hog.tasks.preempted"), 1.0);
+    assert_eq!(trial.number("preemptions.used"), 1.0);
+    assert_eq!(trial.number("cluster.lost_to_preemption_seconds.cpus"), 2.0 * 16.0);
+}
+
+#[test]
+fn one_warning_names_all_that_a_scheduler_cannot_honour() {
+    let text = "agents.node.resources = 'cpus:2;cpus(svc):2'\nroles.app.weight = 2\nlatency.network = 1\n\
+                events = [{ action = 'reserve', agent = 'node-0', role = 'x', resources = 'cpus:1' }]\n\
+                frameworks.app = { kind = 'spark', executor_memory = 0, jobs.j = { tasks = 4, resources = 'cpus:1', duration = 5 } }\n";
+    let warning = problems_of(&format!("{text}scheduler = 'central'"));
+    assert_eq!(warning.matches("warning").count(), 1, "{warning}");
+    for part in ["reservations", "`spark`", "weights: `app`", "events: `reserve`", "latencies"] {
+        assert!(warning.contains(part), "no {part} in {warning}");
+    }
+    assert!(!problems_of(&format!("{text}scheduler = 'fair-share'")).contains("weights"));
+    assert_eq!(starts(&Trial::of(&format!("{text}scheduler = 'central'")), "app"), [0.0; 4]);
+}
+
+#[test]
+fn a_faulty_table_is_reported_even_if_it_is_not_the_chosen_one() {
+    let base = "agents.node.resources = 'cpus:1'\n";
+    for (keys, message) in [
+        ("scheduler = 'centrl'", "did you mean `central`"),
+        ("schedulers.mine.order = 'fifo'", "no kind of scheduler named `mine`"),
+        ("schedulers.batch.backfil = 'easy'", "did you mean `backfill`"),
+        ("schedulers.batch.period = 0", "above zero"),
+        ("schedulers.base = { kind = 'mesos', order = 'fifo' }", "`order`"),
+    ] {
+        let problems = problems_of(&format!("{base}{keys}"));
+        assert!(problems.contains(message), "{keys}: {problems}");
+    }
+}

@@ -1,0 +1,78 @@
+//! What holds under every scheduler, tried on seeded random scenarios and on the shipped ones.
+
+use rayon::prelude::*;
+
+use super::Trial;
+use crate::input::Document;
+use crate::simulation::RunOptions;
+use crate::simulation::tests::random::{Mix, random_scenario, random_scenario_of_any_model};
+use crate::simulation::tests::shipped::shipped_scenarios;
+use crate::{Registry, Scenario};
+
+/// Each kind, in the settings that place tasks differently.
+pub const SCHEDULERS: [&str; 7] = [
+    "kind = 'central', abandon = false",
+    "kind = 'shared-state', abandon = false",
+    "kind = 'shared-state', abandon = false, conflicts = 'coarse', transactions = 'all-or-nothing'",
+    "kind = 'batch'",
+    "kind = 'batch', order = 'fair-tree', backfill = 'easy', period = 20, age_weight = 9000, size_weight = 9000",
+    "kind = 'fair-share'",
+    "kind = 'fair-share', fair_share_timeout = 3, min_share_timeout = 1, threshold = 1, wait_before_kill = 2, utilisation_threshold = 0.3",
+];
+
+pub fn under(scheduler: &str, text: &str) -> String {
+    format!("scheduler = 's'\nschedulers.s = {{ {scheduler} }}\n{text}")
+}
+
+/// Conservation, the audit and the definitions of the figures are checked by `Trial` itself.
+#[test]
+fn all_work_that_fits_ends_and_repeats_to_the_byte() {
+    (0..crate::testing::seed_count(12)).into_par_iter().for_each(|seed| {
+        let base = match seed % 2 {
+            0 => random_scenario(seed, Mix::EVERYTHING),
+            _ => random_scenario_of_any_model(seed),
+        };
+        for scheduler in SCHEDULERS {
+            let text = under(scheduler, &base);
+            let [first, again] = [true, false].map(|check| {
+                let trial = Trial::unlogged(&text, RunOptions { check, ..RunOptions::default() });
+                assert_eq!(trial.value("ended"), "last_job", "{}\n{text}", trial.outcome.warnings);
+                (trial.outcome.digest, trial.outcome.summary.to_string())
+            });
+            assert!(first == again, "{text}");
+        }
+    });
+}
+
+#[test]
+fn a_seed_gives_the_same_jobs_under_every_scheduler() {
+    let text = "duration = 600\ndrain = true\nagents.node = { count = 3, resources = 'cpus:8' }\n\
+                [frameworks.f]\ncount = 2\n[frameworks.f.jobs.j]\nresources = 'cpus:1'\nevery = { dist = 'exponential', mean = 20 }\n\
+                tasks = { dist = 'exponential', mean = 3 }\nduration = { dist = 'lognormal', mean = 20, sd = 30 }";
+    let work = |scheduler| {
+        let trial = Trial::unlogged(&under(scheduler, text), RunOptions::default());
+        ["jobs.finished", "tasks.finished", "frameworks.f.task_seconds.cpus"]
+            .map(|path| trial.number(path))
+    };
+    let under_mesos = work("kind = 'mesos'");
+    SCHEDULERS.iter().for_each(|scheduler| assert_eq!(work(scheduler), under_mesos, "{scheduler}"));
+}
+
+#[test]
+#[ignore = "long; run it with --ignored"]
+fn every_shipped_scenario_runs_under_every_kind() {
+    let registry = Registry::default();
+    let kinds: Vec<_> = registry.schedulers().map(|kind| kind.name.clone()).collect();
+    shipped_scenarios().par_iter().for_each(|path| {
+        for kind in &kinds {
+            let mut document = Document::load(path).unwrap();
+            document.set("scheduler", kind).unwrap();
+            let mut scenario = Scenario::from_document(&document, &registry).unwrap();
+            scenario.expectations.clear();
+            let options = RunOptions { check: true, ..RunOptions::default() };
+            if let Err(fault) = Trial::conduct(&scenario, false, options) {
+                panic!("{} under {kind}: {fault}", path.display());
+            }
+        }
+    });
+}
