@@ -8,6 +8,7 @@ mod import;
 mod inputs;
 mod library;
 mod metrics;
+mod omega;
 mod plots;
 mod real_data;
 mod running;

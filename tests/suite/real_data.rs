@@ -331,3 +331,29 @@ fn more_tables_of_totals_fit_real_nodes_once_they_are_cut() {
         });
     assert!(checks.count() > 0);
 }
+
+/// AccaSim gives the same mean wait as the gang does, 389,901 s.
+#[test]
+#[ignore = "needs OFFERSIM_DATA"]
+fn every_order_of_batch_runs_kth_by_user_and_first_come_waits_as_one_gang_does() {
+    let (path, _) = files(&["workload"]).into_iter().find(|(path, _)| path.contains("KTH")).unwrap();
+    let run = |scheduler: &str, keys: &str| {
+        summary(&format!(
+            "format = 1\nscheduler = 's'\nschedulers.s = {{ {scheduler} }}\nframeworks.u.kind = 'gang'\n\
+             agents.node = {{ count = 100, resources = 'cpus:1' }}\ntraces.log = {{ path = {path:?}{keys} }}"
+        ))
+    };
+    let gang = run("kind = 'mesos'", "");
+    for order in ["fifo", "shortest", "priority", "fair-tree"] {
+        let [strict, easy] = ["none", "easy"].map(|backfill| {
+            let scheduler = format!("kind = 'batch', order = '{order}', backfill = '{backfill}'");
+            let batch = run(&scheduler, ", split_by = 'user'");
+            assert_eq!(batch["jobs"]["finished"], gang["jobs"]["finished"], "{scheduler}");
+            batch["job_wait_seconds"]["mean"].clone()
+        });
+        assert!(easy.as_f64() < strict.as_f64(), "{order}: {easy} and {strict}");
+        if order == "fifo" {
+            assert_near(&strict, &gang["job_wait_seconds"]["mean"], 0.001, order);
+        }
+    }
+}

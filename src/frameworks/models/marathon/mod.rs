@@ -195,6 +195,9 @@ impl Framework for Marathon {
         if let Some(work) = self.replaced.take().or(status.work.filter(is_current)) {
             self.update_backoff(context, work.job(), status);
         }
+        if let Some(work) = status.work.filter(|_| status.state == TaskState::Running) {
+            self.residents.note_running(work);
+        }
         if status.state != TaskState::Starting
             && let Some(alarm) = self.unconfirmed.remove(&status.task)
         {
@@ -209,7 +212,7 @@ impl Framework for Marathon {
             Some(Alarm::Revive) => self.revive(context),
             Some(Alarm::BackoffEnds(job)) => self.end_delay(context, job),
             Some(Alarm::LaunchTimesOut(task)) => context.kill(task),
-            Some(Alarm::ReservationTimesOut(work)) => self.residents.time_out(context, work),
+            Some(Alarm::ReservationTimesOut(work)) => self.time_out_reservation(context, work),
             Some(Alarm::ScaleDown(job, to)) => self.scale_down(context, job, to),
             None => {}
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Alarm, Marathon, settings_of};
+use crate::engine::Duration;
 use crate::frameworks::{Context, Plan};
 use crate::machines::WorkId;
 use crate::master::Operation;
@@ -18,7 +19,10 @@ struct Home {
     name: String,
     /// The reservation, with the volume.
     resources: Resources,
-    /// Whether an offer has shown it.
+    /// Whether an offer has shown it since its timeout was last set.
+    was_shown: bool,
+    /// Whether a task has run on it. Until then its agent may not have heard of it, and forgets it
+    /// on its return from an outage.
     is_confirmed: bool,
 }
 
@@ -72,11 +76,8 @@ impl Residents {
         !own.is_empty()
     }
 
-    pub fn time_out(&mut self, context: &mut Context<'_>, work: WorkId) {
-        if self.homes.get(&work).is_some_and(|home| !home.is_confirmed) {
-            self.forget(work);
-            context.unassign(work);
-        }
+    pub fn note_running(&mut self, work: WorkId) {
+        self.homes.entry(work).and_modify(|home| home.is_confirmed = true);
     }
 
     fn forget(&mut self, work: WorkId) -> Option<Home> {
@@ -145,10 +146,28 @@ impl Marathon {
         residents.made += 1;
         residents.waiting.insert(work);
         residents.by_name.insert(name.clone(), work);
-        residents
-            .homes
-            .insert(work, Home { agent: plan.agent(), name, resources, is_confirmed: false });
+        residents.homes.insert(
+            work,
+            Home { agent: plan.agent(), name, resources, was_shown: false, is_confirmed: false },
+        );
         Some(())
+    }
+
+    /// Gives up a home that was never used and that offers no longer show.
+    pub(super) fn time_out_reservation(&mut self, context: &mut Context<'_>, work: WorkId) {
+        let is_expected =
+            self.residents.waiting.contains(&work) && !self.is_backing_off(work.job());
+        let home = self.residents.homes.get_mut(&work).filter(|home| !home.is_confirmed);
+        let Some(home) = home.filter(|_| context.jobs().placement(work).is_some()) else {
+            return;
+        };
+        if is_expected && !std::mem::take(&mut home.was_shown) {
+            self.residents.forget(work);
+            context.unassign(work);
+        } else {
+            let timeout = self.settings.reservation_timeout.max(Duration::from_secs(1));
+            self.alarms.set(context, timeout, Alarm::ReservationTimesOut(work));
+        }
     }
 
     /// Launches the instances whose homes the offer shows, undoes the homes of those that are
@@ -176,7 +195,7 @@ impl Marathon {
             let Some(home) = home.filter(|home| plan.remaining().contains(&home.resources)) else {
                 continue;
             };
-            home.is_confirmed = true;
+            home.was_shown = true;
             if may_launch
                 && self.residents.waiting.remove(&work)
                 && let Some(task) = context.task_for(work, home.agent, home.resources.clone())

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::Trial;
 use crate::input::Document;
+use crate::simulation::RunOptions;
 use crate::{Registry, Scenario};
 
 const WORKERS: [&str; 15] = [
@@ -41,12 +42,13 @@ fn every_model_runs_an_ordinary_job_with_only_its_kind_set() {
     }
 }
 
-/// After a stormy ten minutes every job must end, and then nothing may be left in use.
+/// After a stormy ten minutes every job must end, and then nothing may be left in use. The audit
+/// finds a lost offer also where a model holds offers by design.
 fn weather(keys: &str, seed: u64) {
     let pick =
         |options: &[&'static str], salt: u64| options[(seed / salt) as usize % options.len()];
     let text = format!(
-        "seed = {seed}\nduration = '2h'\nlatency = {{ {} }}\n{}\n\
+        "seed = {seed}\nduration = '1h'\nlatency = {{ {} }}\n{}\n\
          agents.node = {{ count = 5, resources = 'cpus:4;mem:8192;disk:1000;ports:[1-99]' }}\n\
          failures.agents = {{ between = {{ dist = 'exponential', mean = 300 }}, repair = {{ dist = 'exponential', mean = 60 }}, until = 600, mode = '{}' }}\n\
          failures.link = {{ framework = 'f', between = {{ dist = 'exponential', mean = 150 }}, repair = 7, until = 600 }}\n\
@@ -60,7 +62,7 @@ fn weather(keys: &str, seed: u64) {
         pick(&["", "failover_timeout = 60\ncapabilities = ['PARTITION_AWARE']"], 4),
         pick(&["", "", "decision_time = 0.3", "", "job_decision_time = 0.2"], 1),
     );
-    let trial = Trial::unlogged(&text, Default::default());
+    let trial = Trial::unlogged(&text, RunOptions { check: true, ..Default::default() });
     let ended: f64 = ["finished", "failed", "cancelled"]
         .iter()
         .map(|how| trial.number(&format!("jobs.{how}")))
