@@ -11,6 +11,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     // Nothing outside the scratch folder may be read.
     if !["path", "include", "\\"].iter().any(|word| text.contains(word)) {
         offersim_fuzz::load(text);
+        read_value(text);
         text.split('"').take(8).for_each(read_value);
     }
 });
