@@ -183,9 +183,10 @@ fn heavy_user(user: &Value, report: &Value) -> String {
         .find_map(|work| Some(user[work].as_f64()? / report[work].as_f64()?));
     let share = share.filter(|share| share.is_finite()).unwrap_or(0.0) * 100.0;
     format!(
-        "{}: {share:.1}% of the work, in {} rows",
+        "{}: {share:.1}% of the work, in {} {}",
         cell(&user["name"], number),
-        cell(&user["usable"], number)
+        cell(&user["usable"], number),
+        if user["usable"] == 1 { "row" } else { "rows" }
     )
 }
 

@@ -138,6 +138,27 @@ mod tests {
     }
 
     #[test]
+    fn text_may_be_cut_anywhere_into_members_or_frames() {
+        for seed in 0..crate::testing::seed_count(20) {
+            let mut draws = crate::engine::Stream::new(seed, &["members"]);
+            let line = |_| "aé山😀".repeat(draws.below(5) as usize) + "z";
+            let lines: Vec<_> = (0..40).map(line).collect();
+            let text = format!("\u{feff}{}", lines.join("\r\n"));
+            let bytes: Vec<_> = match draws.chance(0.5) {
+                true => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                false => text.into(),
+            };
+            let pieces = bytes.chunks(50 + draws.below(300) as usize);
+            let padded = |piece| [gzip(piece), vec![0; draws.below(3) as usize]].concat();
+            let packed: [Vec<_>; 2] =
+                [pieces.clone().flat_map(padded).collect(), pieces.flat_map(zstd).collect()];
+            packed
+                .iter()
+                .for_each(|file| assert_eq!(lines_of(file).unwrap(), lines, "seed {seed}"));
+        }
+    }
+
+    #[test]
     fn damaged_and_foreign_files_are_named() {
         let text = "some text\n".repeat(500);
         for packed in [gzip(text.as_bytes()), zstd(text.as_bytes())] {

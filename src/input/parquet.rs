@@ -3,6 +3,7 @@
 //! Line 1 is the header, and each row is one line. Only a page of each column is in memory.
 
 mod cells;
+mod durations;
 mod pages;
 
 use std::any::Any;
@@ -25,6 +26,8 @@ const MOST_COLUMNS: usize = 10_000;
 pub(super) struct Table {
     file: Arc<File>,
     metadata: ParquetMetaData,
+    /// The unit of each column that holds durations.
+    units: Vec<Option<&'static str>>,
     next_group: usize,
     /// Those of the current row group.
     columns: Vec<Column>,
@@ -50,6 +53,7 @@ impl Table {
         write_lines(&mut text, [cells::names(schema).iter()].into_iter());
         Ok(Self {
             file: Arc::new(file),
+            units: durations::units(metadata.file_metadata()),
             metadata,
             next_group: 0,
             columns: Vec::new(),
@@ -67,7 +71,7 @@ impl Table {
             };
             self.next_group += 1;
             self.rows_left = group.num_rows().try_into()?;
-            self.columns = cells::columns(&self.file, self.metadata.file_metadata(), group)?;
+            self.columns = cells::columns(&self.file, group, &self.units)?;
             if self.columns.is_empty() {
                 self.rows_left = 0;
             }

@@ -130,6 +130,40 @@ fn quantities_stop_at_zero_and_limits_keep_it() {
 }
 
 #[test]
+fn random_resources_are_the_same_in_json_and_in_text() {
+    for seed in 0..crate::testing::seed_count(50) {
+        let mut draws = crate::engine::Stream::new(seed, &["json"]);
+        let draw = |_| {
+            let role = ["*", "db", "eng/web"][draws.below(3) as usize];
+            let (low, high) = (1 + draws.below(50), 51 + draws.below(50));
+            let (name, value, typed) = match draws.below(3) {
+                0 => (
+                    "cpus",
+                    format!("{low}.{high}"),
+                    format!(r#""scalar": {{"value": {low}.{high}}}"#),
+                ),
+                1 => (
+                    "ports",
+                    format!("[{low}-{high}]"),
+                    format!(r#""ranges": {{"range": [{{"begin": {low}, "end": {high}}}]}}"#),
+                ),
+                _ => (
+                    "slots",
+                    format!("{{s{low},s{high}}}"),
+                    format!(r#""set": {{"item": ["s{low}", "s{high}"]}}"#),
+                ),
+            };
+            (
+                format!("{name}({role}):{value}"),
+                format!(r#"{{"name": "{name}", "role": "{role}", {typed}}}"#),
+            )
+        };
+        let (texts, entries): (Vec<_>, Vec<_>) = (0..=seed % 5).map(draw).unzip();
+        assert_eq!(of(&format!("[{}]", entries.join(","))), of(&texts.join(";")), "seed {seed}");
+    }
+}
+
+#[test]
 fn the_json_form_of_the_agents_flag_is_read() {
     let read = |json: &str| json.parse::<Resources>().map(|resources| resources.to_string());
     let plain = r#"[{"name": "cpus", "type": "SCALAR", "scalar": {"value": 8}},

@@ -9,18 +9,18 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::Result;
-use parquet::file::metadata::{FileMetaData, RowGroupMetaData};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, SchemaDescriptor};
-use serde_json::Value;
 
 use super::pages::{Pages, damaged};
 use crate::input::lines::LONGEST_LINE;
 
-/// What the whole numbers of a column stand for.
+/// What the whole numbers or the bytes of a column stand for.
 #[derive(Clone, Copy)]
 enum Meaning {
     Plain,
     Unsigned,
+    Float16,
     Decimal {
         scale: i32,
     },
@@ -40,7 +40,8 @@ pub struct Column {
     meaning: Meaning,
 }
 
-/// The name of each leaf of the schema, as in `resources.cpus`. A list goes by its own name.
+/// The name of each leaf of the schema, as in `resources.cpus`. A list goes by its own name, and
+/// the row numbers of pandas go by none, as in its CSV.
 pub fn names(schema: &SchemaDescriptor) -> Vec<String> {
     let name = |column: &ColumnDescPtr| {
         let is_wrapper = |part: &str| {
@@ -49,37 +50,29 @@ pub fn names(schema: &SchemaDescriptor) -> Vec<String> {
         };
         let parts = column.path().parts().iter().enumerate();
         let parts = parts.filter(|(depth, part)| *depth == 0 || !is_wrapper(part));
-        in_one_line(&parts.map(|(_, part)| part.as_str()).collect::<Vec<_>>().join("."))
+        let name = parts.map(|(_, part)| part.as_str()).collect::<Vec<_>>().join(".");
+        if name.starts_with("__index_level_") { String::new() } else { in_one_line(&name) }
     };
     schema.columns().iter().map(name).collect()
 }
 
+/// `units` has the unit of each column that holds durations.
 pub fn columns(
     file: &Arc<File>,
-    about: &FileMetaData,
     group: &RowGroupMetaData,
+    units: &[Option<&'static str>],
 ) -> Result<Vec<Column>> {
-    let mut pairs = about.key_value_metadata().into_iter().flatten();
-    let pandas = pairs.find(|pair| pair.key == "pandas").and_then(|pair| pair.value.as_deref());
-    let pandas: Value = pandas.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    let columns = group.columns().iter().map(|chunk| {
+    let columns = group.columns().iter().zip(units).map(|(chunk, unit)| {
         let descriptor = chunk.column_descr_ptr();
         let pages = Pages::new(file, chunk, group.num_rows().try_into()?)?;
-        Ok(Column {
-            reader: get_column_reader(descriptor.clone(), Box::new(pages)),
-            meaning: timedelta(&pandas, descriptor.name()).unwrap_or_else(|| meaning(&descriptor)),
-            descriptor,
-        })
+        let meaning = match (meaning(&descriptor), unit) {
+            (Meaning::Plain, Some(unit)) => Meaning::Duration { unit },
+            (stated, _) => stated,
+        };
+        let reader = get_column_reader(descriptor.clone(), Box::new(pages));
+        Ok(Column { reader, meaning, descriptor })
     });
     columns.collect()
-}
-
-/// Parquet has no type for durations, so pandas notes their unit beside the schema.
-fn timedelta(pandas: &Value, name: &str) -> Option<Meaning> {
-    let column =
-        pandas["columns"].as_array()?.iter().find(|column| column["field_name"] == name)?;
-    let is_its = |unit: &&str| column["numpy_type"] == format!("timedelta64[{unit}]");
-    ["s", "ms", "us", "ns"].into_iter().find(is_its).map(|unit| Meaning::Duration { unit })
 }
 
 fn meaning(column: &ColumnDescriptor) -> Meaning {
@@ -93,6 +86,7 @@ fn meaning(column: &ColumnDescriptor) -> Meaning {
             Meaning::Instant { nanos: of_unit(&kind.unit).0, is_utc: kind.is_adjusted_to_u_t_c }
         }
         (Some(LogicalType::Time(kind)), _) => Meaning::Duration { unit: of_unit(&kind.unit).1 },
+        (Some(LogicalType::Float16), _) => Meaning::Float16,
         (_, ConvertedType::TIMESTAMP_MILLIS) => Meaning::Instant { nanos: 1_000_000, is_utc: true },
         (_, ConvertedType::TIMESTAMP_MICROS) => Meaning::Instant { nanos: 1000, is_utc: true },
         (_, ConvertedType::TIME_MILLIS) => Meaning::Duration { unit: "ms" },
@@ -202,7 +196,9 @@ impl Batch {
 impl Meaning {
     fn show(self, number: i128) -> String {
         match self {
-            Self::Plain | Self::Unsigned | Self::Decimal { scale: 0 } => number.to_string(),
+            Self::Plain | Self::Unsigned | Self::Float16 | Self::Decimal { scale: 0 } => {
+                number.to_string()
+            }
             Self::Decimal { scale } => {
                 show_float(&format!("{number}e-{scale}").parse().unwrap_or(f64::NAN))
             }
@@ -223,6 +219,9 @@ impl Meaning {
         if let (Self::Decimal { .. }, [first, rest @ ..], ..=16) = (self, bytes, bytes.len()) {
             let sign = i128::from(first.cast_signed());
             return self.show(rest.iter().fold(sign, |high, byte| high << 8 | i128::from(*byte)));
+        }
+        if let (Self::Float16, [low, high]) = (self, bytes) {
+            return show_float(&half::f16::from_le_bytes([*low, *high]));
         }
         let bytes = &bytes[..bytes.len().min(LONGEST_LINE + 1)];
         match str::from_utf8(bytes) {

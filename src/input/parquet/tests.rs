@@ -37,6 +37,14 @@ fn every_type_is_shown_as_a_text_file_would_have_it() {
 }
 
 #[test]
+fn durations_take_their_units_from_the_schema_of_arrow() {
+    assert_eq!(
+        text_of(&sample("durations.parquet")).unwrap(),
+        "submit,limits.s,duration,estimate,wait,cpus,count,\n7s,1,1500ms,90000000us,5ns,1.5,3,9\n"
+    );
+}
+
+#[test]
 fn a_codec_that_is_not_built_in_is_named() {
     assert!(text_of(&sample("brotli.parquet")).unwrap_err().contains("compressed with brotli"));
 }
@@ -110,8 +118,8 @@ fn what_is_written_is_read() {
 #[test]
 fn a_damaged_file_is_refused_or_keeps_its_number_of_rows() {
     let mut refused = 0;
-    for name in ["opendc-tasks.parquet", "wtf-tasks.parquet", "jobs.parquet", "types.parquet"] {
-        let whole = sample(name);
+    for name in ["opendc-tasks", "wtf-tasks", "jobs", "types", "durations"] {
+        let whole = sample(&format!("{name}.parquet"));
         let lines = text_of(&whole).unwrap().lines().count();
         for seed in 0..seed_count(150) {
             let (mut draws, mut bytes) = (Stream::new(seed, &[name]), whole.clone());

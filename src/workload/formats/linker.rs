@@ -3,9 +3,11 @@
 //! The rows are sorted by workflow and id, each after a mark from every row that names it. So only
 //! the rows of one workflow that have a parent or a child are in memory together.
 
+use std::collections::BTreeSet;
+
 use super::dependencies::{Task, in_order};
-use crate::input::Problem;
 use crate::input::delimited::Fault;
+use crate::input::{Problem, excerpt};
 use crate::workload::entry::{Entry, Links, MOST_PARTS, span};
 use crate::workload::log::Intake;
 use crate::workload::source::{Source, Tally};
@@ -44,6 +46,8 @@ pub struct Linker {
     named_parents: u64,
     /// How many jobs have been given a number.
     linked_jobs: u64,
+    /// The first parent that is named, but has no row.
+    first_unknown: Option<Problem>,
 }
 
 impl Linker {
@@ -54,6 +58,7 @@ impl Linker {
             workflow: None,
             named_parents: 0,
             linked_jobs: 0,
+            first_unknown: None,
         }
     }
 
@@ -128,6 +133,7 @@ impl Linker {
             }
         }
         self.submit(linked, intake, tally)?;
+        tally.warnings.extend(self.first_unknown.map(|problem| source.locate(problem)));
         if self.workflow.is_some() {
             tally.set_extra("workflows", workflows);
         }
@@ -145,6 +151,7 @@ impl Linker {
         tally: &mut Tally,
     ) -> Result<(), Problem> {
         tasks.sort_by_key(|task| task.row);
+        self.first_unknown = self.first_unknown.take().or_else(|| unknown_parent(&tasks));
         let mut jobs = in_order(tasks, &mut tally.altered);
         let families = families(&jobs);
         let mut children = vec![0; jobs.len()];
@@ -170,6 +177,23 @@ impl Linker {
         self.linked_jobs += jobs.len() as u64;
         Ok(())
     }
+}
+
+/// A warning of the first of a workflow's rows that names a parent which is not among them.
+fn unknown_parent(tasks: &[Task]) -> Option<Problem> {
+    let known: BTreeSet<_> = tasks.iter().map(|task| &task.name).collect();
+    let (child, parent) = tasks.iter().filter(|task| task.entry.is_some()).find_map(|task| {
+        Some((&task.name, task.parents.iter().find(|parent| !known.contains(parent))?))
+    })?;
+    let (child, parent) = (excerpt(child), excerpt(parent));
+    let problem = Problem::new(format!(
+        "job `{child}` waits for `{parent}`, which its workflow does not have"
+    ))
+    .note("such a parent is not waited for, and its children count as `missing_parent`")
+    .help(
+        "check that no part of the trace is missing, and that ids have no marks between thousands",
+    );
+    Some(problem.warning())
 }
 
 /// For each job, a key that it shares with all that dependencies connect it to. The key does not

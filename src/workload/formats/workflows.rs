@@ -1,5 +1,7 @@
 //! The task tables of OpenDC and the Workflow Trace Archive, whose rows may wait for others.
 
+use std::ops::Range;
+
 use super::linker::{Linker, Ties, ids};
 use super::{Format, Reader, RowKind, Syntax, run_time, submit_time};
 use crate::input::Problem;
@@ -113,12 +115,14 @@ fn read_gwf(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(
 }
 
 fn read_wtf(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
-    read(source, intake, tally, &mut |row| read_task(row, MILLISECOND, known(row, CPUS)?, [0.0; 2]))
+    read_milliseconds(source, intake, tally, &mut |row| {
+        read_task(row, MILLISECOND, known(row, CPUS)?, [0.0; 2])
+    })
 }
 
 fn read_opendc(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
     let mut max_kilobytes = 0.0_f64;
-    read(source, intake, tally, &mut |row| {
+    read_milliseconds(source, intake, tally, &mut |row| {
         let kilobytes = known(row, OPENDC_MEMORY)?.unwrap_or(0.0);
         let gpus = known(row, OPENDC_GPUS)?.unwrap_or(0.0);
         let entry = read_task(row, MILLISECOND, known(row, CPUS)?, [kilobytes / 1024.0, gpus])?;
@@ -145,6 +149,33 @@ fn read_task(
     let seconds = run_time(row.seconds(DURATION, unit)?)?;
     let cpus = cpus.ok_or(Fault::Skipped("no_cpus"))?;
     Entry::new(row.text(ID), submit, Part::new(1, [cpus, megabytes, gpus, 0.0], seconds)?)
+}
+
+/// Reads a format whose times are milliseconds, and warns if they all look like Unix seconds.
+fn read_milliseconds(
+    source: &Source,
+    intake: &mut Intake,
+    tally: &mut Tally,
+    read_row: &mut dyn FnMut(&Row<'_>) -> Result<Entry, Fault>,
+) -> Result<(), Problem> {
+    // The years 2001 to 2096 in seconds. A clock of milliseconds hardly starts 12 to 46 days in.
+    const UNIX_SECONDS: Range<f64> = 1e9..4e9;
+    let mut are_like_seconds = None;
+    read(source, intake, tally, &mut |row| {
+        let entry = read_row(row)?;
+        let stated = entry.submit.as_secs_f64() / MILLISECOND;
+        *are_like_seconds.get_or_insert(true) &= UNIX_SECONDS.contains(&stated);
+        Ok(entry)
+    })?;
+    if are_like_seconds == Some(true) {
+        let message = format!(
+            "the times of submission look like Unix seconds, but the format `{}` counts in milliseconds",
+            source.format.name
+        );
+        let help = "if they are seconds, multiply them by 1000, or read the file as a plain table with `columns`";
+        tally.warn(source.locate(Problem::new(message).help(help)).warning());
+    }
+    Ok(())
 }
 
 fn read(

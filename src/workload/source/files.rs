@@ -37,7 +37,14 @@ fn tasks_in(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
     if opendc.is_file() && folder.join("fragments.parquet").is_file() {
         return Ok(vec![opendc]);
     }
-    parts_in(if archive.is_dir() { &archive } else { folder }, "*")
+    let parts = parts_in(if archive.is_dir() { &archive } else { folder }, "*")?;
+    if parts.is_empty() {
+        let folder = folder.display();
+        return Err(Problem::new(format!(
+            "there is no file at {folder}; folders within it are read only if they are listed"
+        )));
+    }
+    Ok(parts)
 }
 
 fn parts_in(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, Problem> {

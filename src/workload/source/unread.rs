@@ -57,10 +57,9 @@ impl<'a> UnreadColumns<'a> {
         self.watched.retain(|(position, index)| {
             let (text, column) = (row.field(*position), &mut self.columns[*index]);
             // Published traces write -1 for what they do not know.
-            if !text.is_empty() && text != "-1" {
-                let number = text.replace(',', "").parse::<f64>();
+            if !["", "-1", "[]"].contains(&text) {
                 column.values += 1;
-                column.numbers += u32::from(number.is_ok_and(f64::is_finite));
+                column.numbers += u32::from(is_numeric(text));
             }
             column.values < JUDGED_VALUES
         });
@@ -70,7 +69,9 @@ impl<'a> UnreadColumns<'a> {
     pub fn warning(&self) -> Option<Problem> {
         let numeric = self.columns.values().filter(|column| column.numbers * 2 > column.values);
         let names: Vec<_> = numeric.map(|column| excerpt(&column.name)).collect();
-        let first = names.first()?;
+        if names.is_empty() {
+            return None;
+        }
         let unread = format!("these columns of numbers are not read: `{}`", names.join("`, `"));
         let silence = "list them in `ignore_columns` (`--ignore-columns`)";
         let problem = if self.lacks_cpus {
@@ -79,15 +80,22 @@ impl<'a> UnreadColumns<'a> {
             )
             .note(unread)
             .help(format!(
-                "if one holds the cpus, name it, as in `columns = {{ cpus = {first:?} }}`; else {silence}"
+                "if one holds the cpus, name it, as in `columns = {{ cpus = \"NAME\" }}`; else {silence}"
             ))
         } else if self.source.format.has_free_units {
             Problem::new(unread).help(format!(
-                "if one is needed, name it, as in `columns = {{ tasks = {first:?} }}`; else {silence}"
+                "if one is needed, say what it holds, as in `columns = {{ tasks = \"NAME\" }}`; else {silence}"
             ))
         } else {
             Problem::new(unread).help(format!("if the replay does not need them, {silence}"))
         };
         Some(problem.warning())
     }
+}
+
+/// Whether a value is a number, or a list of numbers such as the ids of a job's parents.
+fn is_numeric(text: &str) -> bool {
+    let mut items = text.split([' ', ',', ';', '&', '[', ']']).filter(|item| !item.is_empty());
+    let is_number = |item: &str| item.parse::<f64>().is_ok_and(f64::is_finite);
+    items.next().is_some_and(is_number) && items.all(is_number)
 }

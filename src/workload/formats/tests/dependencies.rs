@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::workload::testing::{lines_of, open, sample, trace};
+use crate::workload::testing::{lines_of, open, sample, trace, warnings_of};
 
 #[test]
 fn the_links_of_a_log_are_counted_unless_they_are_asked_for() {
@@ -63,4 +63,25 @@ fn a_sample_keeps_or_drops_all_jobs_that_depend_on_each_other() {
 fn alibabas_stages_come_apart_without_dependencies() {
     let lines = lines_of(&trace("alibaba-2018.csv", "dependencies = false"));
     assert!(lines.len() == 4 && !lines.concat().contains("after"), "{lines:?}");
+}
+
+#[test]
+fn a_parent_that_has_no_row_is_named_but_an_unusable_one_is_not() {
+    let warnings = warnings_of(&trace("workflows.gwf", ""));
+    assert!(warnings.contains("job `1` waits for `3`, which its workflow"), "{warnings}");
+    let header = "id,ts_submit,runtime,resource_amount_requested,parents";
+    let warnings = |rows| warnings_of(&open(&format!("{header}\n{rows}"), "").unwrap());
+    assert!(warnings("1200,0,5,1,\n7,0,5,1,\"1,200\"").contains("job `7` waits for `1`,"));
+    assert_eq!(warnings("1200,0,-1,1,\n7,0,5,1,1200"), "");
+}
+
+#[test]
+fn unix_seconds_in_a_format_of_milliseconds_are_warned_of() {
+    let is_doubted = |first: u64, second: u64| {
+        let header = "id,ts_submit,runtime,resource_amount_requested";
+        let trace = open(&format!("{header}\n1,{first},5,1\n2,{second},5,1"), "").unwrap();
+        warnings_of(&trace).contains("look like Unix seconds")
+    };
+    assert!(is_doubted(1_700_000_000, 1_700_000_060));
+    assert!(!is_doubted(1_700_000_000_000, 1_700_000_060_000) && !is_doubted(0, 1_700_000_060));
 }

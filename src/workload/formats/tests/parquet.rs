@@ -47,6 +47,16 @@ mod built_in {
     }
 
     #[test]
+    fn a_folder_of_partitions_is_refused_for_what_it_is() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("day=1")).unwrap();
+        fs::copy(samples().join("jobs.parquet"), folder.path().join("day=1/0.parquet")).unwrap();
+        assert!(open_in(folder.path(), "path = '.'", 1).unwrap_err().contains("folders within it"));
+        let listed = open_in(folder.path(), "path = ['day=1']", 1).unwrap();
+        assert_eq!(lines_of(&listed), lines("jobs.parquet", ""));
+    }
+
+    #[test]
     fn a_published_folder_stands_for_its_tasks() {
         for (name, tasks, other) in [
             ("opendc-tasks.parquet", "tasks.parquet", "fragments.parquet"),

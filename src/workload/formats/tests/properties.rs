@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::engine::Stream;
 use crate::testing::seed_count;
-use crate::workload::testing::open;
+use crate::workload::Reading;
+use crate::workload::testing::{describe, open};
 
 struct Drawn {
     id: usize,
@@ -132,6 +133,79 @@ fn every_job_keeps_its_time_and_its_work() {
                 expected.collect::<Vec<_>>(),
                 "{format}, seed {seed}"
             );
+        }
+    }
+}
+
+/// Each dump lists the jobs that ran in its period, and those that outlive it as running.
+#[test]
+fn dumps_of_any_periods_add_up_to_each_job_once() {
+    const EPOCH: u64 = 1_700_000_000;
+    for seed in 0..seed_count(15) {
+        let mut draws = Stream::new(seed, &["dumps"]);
+        // Ids repeat, as those of requeued jobs do, but no two runs start together.
+        let draw =
+            |index: u64| [draws.below(5), EPOCH + index * 10, 1 + draws.below(150), 1 + index];
+        let jobs: Vec<_> = (0..20).map(draw).collect();
+        let period = 20 + draws.below(100);
+        let dump = |from: u64| {
+            let rows = jobs.iter().filter_map(|&[id, start, seconds, cpus]| {
+                let so_far = seconds.min((from + period).checked_sub(start)?);
+                let state = if so_far < seconds { "RUNNING" } else { "COMPLETED" };
+                (start + seconds >= from)
+                    .then(|| format!("{id}|{EPOCH}|{start}|{so_far}|{cpus}|{state}\n"))
+            });
+            format!("JobID|Submit|Start|ElapsedRaw|NCPUS|State\n{}", rows.collect::<String>())
+        };
+        let mut dumps: Vec<_> = (EPOCH..EPOCH + 400).step_by(period as usize).map(dump).collect();
+        draws.shuffle(&mut dumps);
+        let work: u64 = jobs.iter().map(|[_, _, seconds, cpus]| seconds * cpus).sum();
+        for keep_partial in [false, true] {
+            let texts: Vec<_> = dumps.iter().map(String::as_str).collect();
+            let (report, _) =
+                describe(&texts, Reading { keep_partial, ..Reading::default() }).unwrap();
+            assert_eq!([&report["usable"], &report["cpu_seconds"]], [20, work], "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn gpus_of_any_types_add_up_in_each_spelling() {
+    for seed in 0..seed_count(15) {
+        let mut draws = Stream::new(seed, &["gres"]);
+        let models = ["a100", "1g.5gb", "rtx_2080"].into_iter().take(1 + draws.below(3) as usize);
+        let counts: Vec<_> = models.map(|model| (model, 1 + draws.below(8))).collect();
+        let total: u64 = counts.iter().map(|(_, count)| count).sum();
+        for (column, prefix, mark) in [("AllocTRES", "gres/", '='), ("AllocGRES", "", ':')] {
+            let typed = counts.iter().map(|(model, count)| format!("gpu:{model}{mark}{count}"));
+            let mut items: Vec<_> = typed.chain([format!("gpumem{mark}900")]).collect();
+            items.extend(draws.chance(0.5).then(|| format!("gpu{mark}{total}")));
+            draws.shuffle(&mut items);
+            let stated = format!("{prefix}{}", items.join(&format!(",{prefix}")));
+            let text = format!("JobID|Submit|ElapsedRaw|NCPUS|{column}\n1|1700000000|1|4|{stated}");
+            assert_eq!(open(&text, "").unwrap().report()["gpu_seconds"], total, "{stated}");
+        }
+    }
+}
+
+/// Lives are drawn around a trace that covers the seconds 0 to 100, and written as it would see them.
+#[test]
+fn kept_work_is_what_lies_within_the_trace() {
+    for seed in 0..seed_count(15) {
+        let mut draws = Stream::new(seed, &["lives"]);
+        let header = "instance_sn,cpu_request,creation_time,scheduled_time,deletion_time";
+        let (mut text, mut within, mut whole) = (format!("{header}\nlast,1,99,99,100"), 1, 1);
+        for id in 0..20 {
+            let start = draws.below(150) as i64 - 50;
+            let (end, cpus) = (start.max(0) + 1 + draws.below(80) as i64, 1 + id);
+            let seen = |time: i64| (0..=100).contains(&time).then(|| time.to_string());
+            let [from, until] = [start, end].map(|time| seen(time).unwrap_or_default());
+            text += &format!("\ni{id},{cpus},{from},{from},{until}");
+            within += cpus * (end.min(100) - start.max(0));
+            whole += if start >= 0 && end <= 100 { cpus * (end - start) } else { 0 };
+        }
+        for (keys, work) in [("keep_partial = true", within), ("", whole)] {
+            assert_eq!(open(&text, keys).unwrap().report()["cpu_seconds"], work, "seed {seed}");
         }
     }
 }

@@ -91,6 +91,9 @@ fn each_unread_column_of_numbers_is_named_once() {
     assert_eq!(warnings.matches("`mem (GB)`").count(), 1, "{warnings}");
     let keys = "ignore_columns = ['sparse', 'Mem (GB)']\nsplit_by = 'replicas'";
     assert_eq!(warnings_of(&open(part, keys).unwrap()), "");
+    let lists =
+        "id,submit,duration,cpus,after,note\n1,0,1,1,[],a 1\n2,0,1,1,\"[1, 3]\",b\n3,0,1,1,1 2,c";
+    assert!(warnings_of(&open(lists, "").unwrap()).contains("not read: `after`\n"));
     let published = sample("gpu-instances.csv").replace("disk_limit", "rdma_request");
     assert!(warnings_of(&open(&published, "").unwrap()).contains("not read: `rdma_request`\n"));
 }
