@@ -88,6 +88,8 @@ pub struct RunOutcome {
     pub warnings: Problems,
     /// The pictures that were drawn into the folder.
     pub figures: Vec<PathBuf>,
+    /// A row for each copy of a framework.
+    pub(crate) frameworks: Vec<results::FrameworkRow>,
 }
 
 impl Scenario {
@@ -152,6 +154,7 @@ fn conclude(
         failed_checks: outcome.failed_checks,
         warnings: outcome.warnings,
         figures: Vec::new(),
+        frameworks: outcome.tables.frameworks,
     })
 }
 

@@ -89,9 +89,11 @@ pub mod policy {
 #[doc = include_str!("../docs/extending.md")]
 struct Extending;
 
-/// What the benchmarks and fuzzers need. It is outside the promise of compatibility.
+/// What the benchmarks, the fuzzers and the Python package need. It is outside the promise of compatibility.
 #[doc(hidden)]
 pub mod internals {
+    #[cfg(feature = "cli")]
+    pub use crate::cli::embedded::{Drawing, convert, plot, table};
     pub use crate::engine::EventQueue;
     pub use crate::transcript::{Stopwatch, Transcript};
 

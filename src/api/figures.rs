@@ -12,7 +12,7 @@ use crate::results::{self, Folder};
 /// Draws a finished sweep's figures as SVG, and its report.
 pub(super) fn draw_sweep(folder: &Path) -> Result<(), Problems> {
     let options = PlotOptions { formats: vec![Format::Svg], ..PlotOptions::default() };
-    report::plot(folder, &options).map(drop)
+    report::plot(&[folder.to_owned()], &options).map(drop)
 }
 
 /// The result folder of a run or of a sweep, in a format that this version reads.
@@ -69,6 +69,8 @@ impl Results {
     /// Draws what `offersim plot` does by default, as pairs of a name and an SVG document. Writes
     /// nothing.
     pub fn figures(&self) -> Result<Vec<(String, String)>, Problems> {
-        report::svg_figures(&self.folder, &PlotOptions::default())
+        let folders = std::slice::from_ref(&self.folder);
+        let (drawings, _) = report::drawings(folders, &PlotOptions::default())?;
+        Ok(drawings.into_iter().map(|drawing| (drawing.name, drawing.svg)).collect())
     }
 }

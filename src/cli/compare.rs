@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::progress::Progress;
-use super::table::{TextTable, counted, figure};
+use super::table::{Format, TextTable, counted};
 use super::{Status, print, warn};
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
+use crate::report::{Goal, Precision, Quantity};
 use crate::sweep::{self, Comparison, Difference, Side};
 
 const EXAMPLES: &str = "\
@@ -50,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     metric: Vec<String>,
 
-    /// How to write the table
+    /// How to write the table; LaTeX needs the package booktabs
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 
@@ -61,14 +62,6 @@ pub struct Args {
     /// Runs at a time [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Markdown,
-    Csv,
-    Latex,
 }
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
@@ -99,34 +92,50 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         _ if args.json => format!("{:#}", as_json(&comparison, &a, &b)),
         Format::Text => {
             let seeds = counted(comparison.seeds.len(), "seed");
+            let table = table(&comparison, true);
+            let marks = table.key_to_marks("* marks");
             format!(
-                "A: {a}\nB: {b}\nMeans over {seeds}, paired by seed.\n\n{}",
-                table(&comparison).plain()
+                "A: {a}\nB: {b}\nMeans over {seeds}, paired by seed.{marks}\n\n{}",
+                table.plain()
             )
         }
-        Format::Markdown => table(&comparison).markdown(),
+        Format::Markdown => table(&comparison, false).markdown(),
         Format::Csv => comparison.to_csv(),
-        Format::Latex => table(&comparison).latex(),
+        Format::Latex => table(&comparison, false).latex(),
     });
     warn(comparison.warnings.iter());
     Ok(Status::Done)
 }
 
-fn table(comparison: &Comparison) -> TextTable {
-    let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value));
-    let mut table = TextTable::new(["metric", "A", "B", "B − A", "95% interval", "change", "B is"]);
-    for row in &comparison.differences {
-        table.push([
-            row.metric.clone(),
-            figure(row.a),
-            figure(row.b),
+/// Each row has one unit and one precision. The paths are for a terminal, and not for a paper.
+fn table(comparison: &Comparison, has_paths: bool) -> TextTable {
+    let header = ["metric", "A", "B", "B − A", "95% interval", "change", "B is"];
+    let mut table = TextTable::new(header.into_iter().chain(has_paths.then_some("path")));
+    let rows = &comparison.differences;
+    for row in rows {
+        let (quantity, interval) = (Quantity::of(&row.metric), row.paired.interval());
+        let reach = interval.map(|(low, high)| (high - low) / 2.0);
+        let precision = Precision::fitting(quantity.unit, &[(row.a, reach), (row.b, reach)]);
+        let signed = |value| precision.signed(value);
+        let fields = [
+            precision.heading(&quantity.label),
+            precision.number(row.a),
+            precision.number(row.b),
             signed(row.paired.mean),
-            row.paired
-                .interval()
+            interval
                 .map_or("-".into(), |(low, high)| format!("{} to {}", signed(low), signed(high))),
             row.relative().map_or("-".into(), |part| format!("{:+.1}%", part * 100.0)),
             row.verdict().into(),
-        ]);
+        ];
+        table.push(fields.into_iter().chain(has_paths.then(|| row.metric.clone())));
+        // Where its goodput is shown too, utilisation does not say which side is better.
+        let goodput = sweep::goodput_beside(&row.metric, |_| true);
+        let has_goodput = goodput.is_some_and(|goodput| rows.iter().any(|it| it.metric == goodput));
+        if let Some(goal) = Goal::usual(&row.metric).filter(|_| !has_goodput)
+            && interval.is_some_and(|(low, high)| low > 0.0 || high < 0.0)
+        {
+            table.mark_best(if goal.cost(row.paired.mean) < 0.0 { 2 } else { 1 });
+        }
     }
     table
 }

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod completions;
+pub mod embedded;
 mod explain;
 mod import;
 mod manual;
@@ -16,7 +17,6 @@ mod schema;
 mod summary;
 mod sweep;
 mod table;
-mod terminal;
 mod trace;
 mod verify;
 
@@ -31,6 +31,7 @@ use clap::Parser;
 
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
+use crate::report::terminal;
 
 /// Declares each command once: its variant, and the module that has its `Args` and `run`.
 /// The doc comment of `Args` is the command's help.
@@ -58,6 +59,7 @@ commands! {
     Sweep => sweep,
     Compare => compare,
     Plot => plot,
+    Table => table,
     Explain => explain,
     Perfetto => perfetto,
     Trace => trace,

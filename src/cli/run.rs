@@ -54,7 +54,8 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     if args.json {
         print(format!("{:#}", outcome.summary));
     } else {
-        print(summary::render(&super::terminal::one_line(scenario.name()), &outcome.summary));
+        let name = super::terminal::one_line(scenario.name());
+        print(summary::render(&name, &outcome.summary, &outcome.frameworks));
         print(whereabouts(&outcome, &folder));
         note(format!("Took {seconds:.2} s."));
     }

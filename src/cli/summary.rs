@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::table::{TextTable, counted, figure};
+use crate::results::FrameworkRow;
 
 const FRAMEWORKS_SHOWN_MAX: usize = 12;
 
-pub fn render(name: &str, summary: &Value) -> String {
+/// `copies` has a row for each copy of each framework, as the figures show them.
+pub fn render(name: &str, summary: &Value, copies: &[FrameworkRow]) -> String {
     let mut text = format!(
         "{name}: {} simulated on {}, seed {}\n\n",
         span(&summary["simulated_seconds"]),
@@ -18,6 +20,7 @@ pub fn render(name: &str, summary: &Value) -> String {
         used.map(|(resource, value)| format!("{resource} {}", percent(value))).collect();
     let lines = [
         ("Utilisation", used.join(", ")),
+        ("Goodput", goodput(&summary["cluster"])),
         ("Fairness", fairness(&summary["fairness"])),
         ("Jobs", counts(&summary["jobs"], &["submitted", "finished"], &["failed"])),
         (
@@ -35,11 +38,23 @@ pub fn render(name: &str, summary: &Value) -> String {
     for (label, line) in lines.iter().filter(|(_, line)| !line.is_empty()) {
         text += &format!("{label:13}{line}\n");
     }
-    text + &frameworks(&summary["frameworks"])
+    text + &frameworks(copies)
 }
 
 fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
+}
+
+/// Nothing unless work was thrown away, which utilisation counts as use.
+fn goodput(cluster: &Value) -> String {
+    let lost = entries(&cluster["lost_seconds"]).filter(|(_, lost)| lost.as_f64() > Some(0.0));
+    let kept: Vec<String> = lost
+        .map(|(resource, _)| format!("{resource} {}", percent(&cluster["goodput"][resource])))
+        .collect();
+    match kept.is_empty() {
+        true => String::new(),
+        false => format!("{} (without the work that was lost)", kept.join(", ")),
+    }
 }
 
 fn fairness(fairness: &Value) -> String {
@@ -93,24 +108,31 @@ fn waits(waits: &Value) -> String {
     }
 }
 
-fn frameworks(frameworks: &Value) -> String {
-    let mut table = TextTable::new([
-        "framework",
-        "share",
-        "ideal",
-        "finished",
-        "running",
-        "pending",
-        "mean wait",
-        "p95 wait",
-    ]);
-    for (name, own) in entries(frameworks).take(FRAMEWORKS_SHOWN_MAX) {
-        let shares = ["dominant_share", "ideal_share"].map(|key| percent(&own[key]["mean"]));
-        let tasks = ["finished", "running", "pending"].map(|key| own["tasks"][key].to_string());
-        let waits = ["mean", "p95"].map(|key| span(&own["wait_seconds"][key]));
-        table.push([name.clone()].into_iter().chain(shares).chain(tasks).chain(waits));
+/// Of very many, those with the largest shares, in their own order.
+fn frameworks(copies: &[FrameworkRow]) -> String {
+    let share = |row: &FrameworkRow| {
+        let used = row.dominant_share_mean.unwrap_or(0.0) + row.revocable_share_mean.unwrap_or(0.0);
+        used.max(row.ideal_share_mean.unwrap_or(0.0))
+    };
+    let mut shown: Vec<usize> = (0..copies.len()).collect();
+    shown.sort_by(|one, other| share(&copies[*other]).total_cmp(&share(&copies[*one])));
+    shown.truncate(FRAMEWORKS_SHOWN_MAX);
+    shown.sort_unstable();
+    let has_revocable = copies.iter().any(|row| row.revocable_share_mean > Some(0.0));
+    let header = ["framework", "share"].into_iter().chain(has_revocable.then_some("revocable"));
+    let rest = ["ideal", "finished", "running", "pending", "mean wait", "p95 wait"];
+    let mut table = TextTable::new(header.chain(rest));
+    for row in shown.into_iter().map(|index| &copies[index]) {
+        let revocable = has_revocable.then_some(row.revocable_share_mean);
+        let shares =
+            [row.dominant_share_mean].into_iter().chain(revocable).chain([row.ideal_share_mean]);
+        let shares = shares.map(|share| percent(&share.into()));
+        let tasks =
+            [row.tasks_finished, row.tasks_running, row.tasks_pending].map(|it| it.to_string());
+        let waits = [row.wait_mean, row.wait_p95].map(|wait| span(&wait.into()));
+        table.push([row.framework.clone()].into_iter().chain(shares).chain(tasks).chain(waits));
     }
-    match entries(frameworks).count() {
+    match copies.len() {
         0 => String::new(),
         1..=FRAMEWORKS_SHOWN_MAX => format!("\n{}", table.plain()),
         count => format!(

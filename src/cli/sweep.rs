@@ -3,18 +3,16 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
-
 use super::progress::Progress;
 use super::scenario_args::{ScenarioArgs, add_option};
-use super::table::{TextTable, counted, figure};
+use super::table::{TextTable, counted};
 use super::{Status, note, print, warn};
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::report;
 use crate::results;
 use crate::sweep::slurm::{self, SbatchOptions, Submission, shell_line};
-use crate::sweep::{self, Estimate, Headline, Shard, Sweep, SweepOptions, SweepOutcome};
+use crate::sweep::{self, Shard, Sweep, SweepOptions, SweepOutcome};
 
 /// The terminal shows so many cells; the rest are in the tables.
 const CELLS_SHOWN_MAX: usize = 40;
@@ -233,14 +231,9 @@ fn report_missing(outcome: &SweepOutcome, is_merge: bool) -> Status {
 }
 
 fn finish(sweep: &Sweep, mut outcome: SweepOutcome, folder: &Path) -> Status {
-    print(format!(
-        "Means with 95% intervals:\n{}",
-        headline_table(sweep, &outcome, |headline| Some(headline.estimate))
-    ));
-    if outcome.headlines.iter().flatten().any(|headline| headline.difference.is_some()) {
-        let table = headline_table(sweep, &outcome, |headline| headline.difference);
-        print(format!("\nPaired differences from the baseline:\n{table}"));
-    }
+    // If every run failed there is no table, and the problems say why.
+    let tables = report::sum_up(folder, sweep.precise_metric(), CELLS_SHOWN_MAX);
+    print(tables.unwrap_or_default());
     let mut files = vec![sweep::RUNS, sweep::CELLS];
     if sweep.draw(folder, &mut outcome) {
         files.extend([results::REPORT, results::FIGURES]);
@@ -248,46 +241,4 @@ fn finish(sweep: &Sweep, mut outcome: SweepOutcome, folder: &Path) -> Status {
     print(format!("\nResults: {} ({})", folder.display(), files.join(", ")));
     warn(outcome.problems.iter());
     if outcome.problems.has_errors() { Status::Failed } else { Status::Done }
-}
-
-/// A row for each cell that has any of the chosen estimates.
-fn headline_table(
-    sweep: &Sweep,
-    outcome: &SweepOutcome,
-    choose: fn(&Headline) -> Option<Estimate>,
-) -> String {
-    let metrics: IndexSet<&str> =
-        outcome.headlines.iter().flatten().map(|headline| headline.metric.as_str()).collect();
-    let mut table =
-        TextTable::new(sweep.paths().into_iter().chain(["n"]).chain(metrics.iter().copied()));
-    let mut rows = sweep.cells().zip(&outcome.headlines).filter_map(|(values, headlines)| {
-        let estimate =
-            |metric: &&str| choose(headlines.iter().find(|headline| headline.metric == *metric)?);
-        let count = metrics.iter().filter_map(estimate).map(|estimate| estimate.count).max()?;
-        let shown = metrics.iter().map(|metric| estimate(metric).map_or("-".into(), with_interval));
-        Some(
-            values
-                .into_iter()
-                .map(String::from)
-                .chain([count.to_string()])
-                .chain(shown)
-                .collect::<Vec<_>>(),
-        )
-    });
-    rows.by_ref().take(CELLS_SHOWN_MAX).for_each(|row| table.push(row));
-    match rows.count() {
-        0 => table.plain(),
-        more => format!("{}and {more} more", table.plain()),
-    }
-}
-
-/// Both to the second digit of the interval's reach, since later digits are noise.
-fn with_interval(estimate: Estimate) -> String {
-    match estimate.half_width().filter(|reach| *reach > 0.0) {
-        Some(reach) => {
-            let decimals = (1.0 - libm::log10(reach).floor()).clamp(0.0, 6.0) as usize;
-            format!("{:.decimals$} ± {reach:.decimals$}", estimate.mean)
-        }
-        None => figure(estimate.mean),
-    }
 }

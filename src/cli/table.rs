@@ -1,113 +1,78 @@
-//! Small tables for a terminal, for Markdown and for LaTeX.
+//! `offersim table`: the cells of a sweep by metrics, with their intervals.
 
-use super::terminal::one_line;
+use std::path::PathBuf;
 
-/// Rows of text under a header. Columns of numbers are set flush right.
-pub struct TextTable {
-    /// The header, then the rows.
-    lines: Vec<Vec<String>>,
+use super::plot::Choices;
+use super::{Status, print, warn};
+use crate::input::{Problem, Problems};
+use crate::registry::Registry;
+pub use crate::report::TextTable;
+use crate::report::{self, TableOptions};
+
+const EXAMPLES: &str = "\
+Examples:
+  offersim table out/loads
+  offersim table out/loads --metric 'frameworks.*.wait_seconds.p95' cluster.goodput.cpus --format latex
+  offersim table out/before out/after --framework batch";
+
+/// Print the cells of a sweep, or several runs, as a table of metrics with intervals
+///
+/// A column has one unit and one precision. Its best cell is marked if it beats every other one
+/// beyond the noise between seeds.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A sweep's folder, or the folders of one or more runs
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+
+    /// The columns: the metrics at or under these paths, where * is any name [default: waits, slowdown, utilisation and fairness]
+    #[arg(long, value_name = "PATH", num_args = 1.., value_delimiter = ',')]
+    metric: Vec<String>,
+
+    /// How to write the table; LaTeX needs the package booktabs
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+
+    #[command(flatten)]
+    choices: Choices,
 }
 
-impl TextTable {
-    pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let mut table = Self { lines: Vec::new() };
-        table.push(header);
-        table
-    }
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Markdown,
+    Csv,
+    Latex,
+}
 
-    pub fn push(&mut self, row: impl IntoIterator<Item = impl Into<String>>) {
-        self.lines.push(row.into_iter().map(|cell| one_line(&cell.into())).collect());
-    }
+pub fn run(args: Args, _: &Registry) -> Result<Status, Problems> {
+    let (table, warnings) = args.table()?;
+    print(table);
+    warn(warnings.iter());
+    Ok(Status::Done)
+}
 
-    fn columns(&self) -> std::ops::Range<usize> {
-        0..self.lines[0].len()
-    }
-
-    fn is_numeric(&self, column: usize) -> bool {
-        let is_number = |cell: &str| {
-            cell.trim_start_matches(['+', '-', '['])
-                .chars()
-                .next()
-                .is_none_or(|first| first.is_ascii_digit())
+impl Args {
+    pub fn table(self) -> Result<(String, Vec<Problem>), Problems> {
+        let options = TableOptions {
+            metrics: self.metric,
+            owner: self.choices.owner(),
+            goals: self.choices.goals(),
+            difference: self.choices.difference,
+            held: self.choices.held,
+            labels: self.choices.label,
         };
-        self.lines[1..].iter().all(|row| is_number(&row[column]))
-    }
-
-    pub fn plain(&self) -> String {
-        let width = |column: usize| {
-            self.lines.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(100)
+        let table = report::tabulate(&self.folders, &options)?;
+        let marks = |start: &str| table.cells.key_to_marks(start);
+        let (cells, note) = (&table.cells, &table.note);
+        let text = match self.format {
+            Format::Text => format!("{}\n{note}{}\n", cells.plain(), marks("* marks")),
+            Format::Markdown => format!("{}\n{note}{}\n", cells.markdown(), marks("Bold is")),
+            Format::Csv => table.csv,
+            Format::Latex => format!("{}% {note}{}\n", cells.latex(), marks("Bold is")),
         };
-        let layout: Vec<(usize, bool)> =
-            self.columns().map(|column| (width(column), self.is_numeric(column))).collect();
-        let line = |row: &Vec<String>| {
-            let pad = |(cell, &(width, is_numeric)): (&String, _)| {
-                if is_numeric { format!("{cell:>width$}") } else { format!("{cell:width$}") }
-            };
-            row.iter().zip(&layout).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned()
-                + "\n"
-        };
-        self.lines.iter().map(line).collect()
-    }
-
-    pub fn markdown(&self) -> String {
-        let escape = |letter: char| match letter {
-            '<' => "&lt;".into(),
-            '>' => "&gt;".into(),
-            '&' => "&amp;".into(),
-            '\\' | '|' | '*' | '_' | '`' | '[' | ']' | '~' | '$' => format!("\\{letter}"),
-            _ => letter.to_string(),
-        };
-        let mut lines = self.joined(escape, " | ");
-        let rules: Vec<&str> = self
-            .columns()
-            .map(|column| if self.is_numeric(column) { "--:" } else { "---" })
-            .collect();
-        lines.insert(1, rules.join(" | "));
-        lines.iter().map(|line| format!("| {line} |\n")).collect()
-    }
-
-    /// A `tabular` that needs no package.
-    pub fn latex(&self) -> String {
-        let escape = |letter: char| match letter {
-            '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{letter}"),
-            '\\' => r"\textbackslash{}".into(),
-            '~' => r"\textasciitilde{}".into(),
-            '^' => r"\textasciicircum{}".into(),
-            '<' => r"\textless{}".into(),
-            '>' => r"\textgreater{}".into(),
-            '|' => r"\textbar{}".into(),
-            '"' => r"\texttt{\char34}".into(),
-            // At the start of a row these would be read as part of the line break before it.
-            '[' | '*' => format!("{{{letter}}}"),
-            _ => letter.to_string(),
-        };
-        let mut with_minus = Self { lines: self.lines.clone() };
-        for column in self.columns().filter(|column| self.is_numeric(*column)) {
-            with_minus.lines[1..]
-                .iter_mut()
-                .for_each(|row| row[column] = row[column].replace('-', "−"));
-        }
-        let lines = with_minus.joined(
-            |letter| {
-                if letter == '−' { "$-$".into() } else { escape(letter) }
-            },
-            " & ",
-        );
-        let alignment: String =
-            self.columns().map(|column| if self.is_numeric(column) { 'r' } else { 'l' }).collect();
-        let body: String = lines[1..].iter().map(|line| format!("{line} \\\\\n")).collect();
-        format!(
-            "\\begin{{tabular}}{{{alignment}}}\n\\hline\n{} \\\\\n\\hline\n{body}\\hline\n\\end{{tabular}}\n",
-            lines[0]
-        )
-    }
-
-    fn joined(&self, escape: impl Fn(char) -> String, separator: &str) -> Vec<String> {
-        let cell = |cell: &String| cell.chars().map(&escape).collect::<String>();
-        self.lines
-            .iter()
-            .map(|row| row.iter().map(cell).collect::<Vec<_>>().join(separator))
-            .collect()
+        Ok((text, table.warnings))
     }
 }
 
@@ -129,19 +94,6 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_stay_text_in_every_form() {
-        let mut table = TextTable::new(["name", "n"]);
-        table.push(["<b>|$(x)_\\input{y}\n", "-1"]);
-        assert_eq!(
-            table.markdown().lines().last(),
-            Some("| &lt;b&gt;\\|\\$(x)\\_\\\\input{y}\\\\u000a | -1 |")
-        );
-        let latex = r"\textless{}b\textgreater{}\textbar{}\$(x)\_\textbackslash{}input\{y\}";
-        assert!(table.latex().contains(&format!("{latex}\\textbackslash{{}}u000a & $-$1 \\\\\n")));
-        assert_eq!(table.plain().lines().count(), 2);
-    }
 
     #[test]
     fn figures_keep_four_digits() {

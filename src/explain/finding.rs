@@ -41,6 +41,11 @@ fn ranked<K: Hash + Eq>(parts: impl Iterator<Item = (K, u128)>) -> Vec<(K, u128)
     sums
 }
 
+/// The task-microseconds of each cause, the largest first.
+pub(super) fn ranked_causes(account: &Account) -> Vec<(&'static str, u128)> {
+    ranked(account.split.iter().map(|(blame, part)| (blame.reason.cause(), part)))
+}
+
 impl Verdict {
     pub(super) fn new(
         scenario: &Scenario,
@@ -71,7 +76,7 @@ impl Verdict {
                 remedies: case.remedies(reason),
             })
         };
-        let causes = ranked(split.iter().map(|(blame, part)| (blame.reason.cause(), part)));
+        let causes = ranked_causes(account);
         Self {
             micros: split.total(),
             findings: causes.into_iter().filter_map(finding).collect(),

@@ -44,6 +44,8 @@ pub struct Explanation {
     pub outcome: Outcome,
     /// One for each framework that was asked about, the longest waiting first.
     pub verdicts: Vec<Verdict>,
+    /// The rows of `wait_causes.csv`: framework, cause, task-seconds, and the framework's copy.
+    causes: Vec<(String, &'static str, f64, String)>,
 }
 
 /// Runs the scenario with probes on. `progress` cancels it by returning false.
@@ -62,7 +64,13 @@ pub fn explain(
         .collect();
     remedy::drop_refused(scenario, &mut verdicts);
     verdicts.sort_by_key(|verdict| std::cmp::Reverse(verdict.micros));
-    Ok(Explanation { outcome, verdicts })
+    let mut causes = Vec::new();
+    for (id, name, account) in selection.copy_accounts(&scenario.catalog, &waits) {
+        let copy = &scenario.catalog.frameworks[id.index()].name;
+        let row = |(cause, micros)| (name.to_owned(), cause, cause::seconds(micros), copy.clone());
+        causes.extend(finding::ranked_causes(&account).into_iter().map(row));
+    }
+    Ok(Explanation { outcome, verdicts, causes })
 }
 
 fn watch(
@@ -82,6 +90,7 @@ fn watch(
             progress: Some(&mut |at| progress.as_mut().is_none_or(|progress| progress(at))),
             runs_idle_cycles: options.runs_idle_cycles,
             check: options.check,
+            ..RunOptions::default()
         };
         simulation::run(scenario, options)?
     };
@@ -108,12 +117,12 @@ impl Explanation {
         let path = folder.join(results::WAIT_CAUSES);
         let write = || -> std::io::Result<()> {
             let mut table = csv::Writer::from_path(&path)?;
-            table.write_record(["framework", "cause", "task_seconds"])?;
-            for verdict in &self.verdicts {
-                for finding in &verdict.findings {
-                    let seconds = finding.seconds().to_string();
-                    table.write_record([&csv_text(&verdict.framework), finding.cause, &seconds])?;
-                }
+            let has_copies = self.causes.iter().any(|(framework, .., copy)| framework != copy);
+            let columns = if has_copies { 4 } else { 3 };
+            table.write_record(&["framework", "cause", "task_seconds", "copy"][..columns])?;
+            for (framework, cause, seconds, copy) in &self.causes {
+                let row = [&csv_text(framework), *cause, &seconds.to_string(), &csv_text(copy)];
+                table.write_record(&row[..columns])?;
             }
             table.flush()
         };

@@ -81,6 +81,19 @@ impl Selection {
         if let Some(job) = self.job {
             return Ok(vec![self.job_account(job, catalog, waits, outcome)?]);
         }
+        let mut accounts = indexmap::IndexMap::<String, Account>::new();
+        for (_, name, account) in self.copy_accounts(catalog, waits) {
+            accounts.entry(name.to_owned()).or_default().merge(&account);
+        }
+        Ok(accounts.into_iter().collect())
+    }
+
+    /// The waiting of each framework copy that was asked about, with the name to report it by.
+    pub fn copy_accounts(
+        &self,
+        catalog: &Catalog,
+        waits: &Waits,
+    ) -> Vec<(FrameworkId, &str, Account)> {
         let is_asked = |kind: KindId| {
             let name = &catalog.kinds[kind.index()].name;
             self.kind.as_ref().is_none_or(|asked| asked == name)
@@ -92,19 +105,19 @@ impl Selection {
                     kind.framework_group == group && is_asked(KindId::from_index(index))
                 })
         };
-        let mut accounts = indexmap::IndexMap::<String, Account>::new();
+        let mut accounts = Vec::new();
         for (index, name) in self.names.iter().enumerate() {
             let Some(name) = name.as_ref().filter(|_| has_kind(catalog.frameworks[index].group))
             else {
                 continue;
             };
-            let (id, sum) =
-                (FrameworkId::from_index(index), accounts.entry(name.clone()).or_default());
+            let (id, mut sum) = (FrameworkId::from_index(index), Account::default());
             let own = waits.accounts.range((id, KindId(0))..=(id, KindId(u32::MAX)));
             own.filter(|((_, kind), _)| is_asked(*kind))
                 .for_each(|(_, account)| sum.merge(account));
+            accounts.push((id, name.as_str(), sum));
         }
-        Ok(accounts.into_iter().collect())
+        accounts
     }
 
     fn job_account(

@@ -105,6 +105,33 @@ impl Histogram {
     }
 }
 
+/// However many buckets that leaves, each doubling keeps two to the power of this many.
+const COARSEST_BITS: u32 = 4;
+
+/// Sorts pairs of a value and its count, and merges neighbours into the larger until there are at
+/// most `most`. No value rises by more than a sixteenth, also if the result is coarsened again.
+pub fn coarsen(mut samples: Vec<(f64, u64)>, most: usize) -> Vec<(f64, u64)> {
+    samples.sort_by(|one, other| one.0.total_cmp(&other.0));
+    // Very many samples are often the least possible, such as a slowdown of 1, so that stays apart.
+    let least = samples.first().map(|sample| sample.0);
+    let finer = (COARSEST_BITS..=PRECISION_BITS).rev();
+    for bits in [f64::MANTISSA_DIGITS - 1].into_iter().chain(finer) {
+        let dropped_bits = f64::MANTISSA_DIGITS - 1 - bits;
+        let bucket = |value: f64| (Some(value) == least, value.to_bits() >> dropped_bits);
+        samples.dedup_by(|next, kept| {
+            let is_alike = bucket(next.0) == bucket(kept.0);
+            if is_alike {
+                *kept = (next.0, kept.1.saturating_add(next.1));
+            }
+            is_alike
+        });
+        if samples.len() <= most {
+            break;
+        }
+    }
+    samples
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -131,6 +158,25 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn coarsening_twice_raises_no_sample_by_more_than_a_sixteenth(
+            raw in prop::collection::vec(0..1_000_000u32, 1..600),
+            most in 0..300usize,
+        ) {
+            let mut values: Vec<f64> = raw.iter().map(|value| f64::from(*value) / 7.0).collect();
+            let halves = values.chunks(300).flat_map(|half| {
+                coarsen(half.iter().map(|value| (*value, 1)).collect(), most)
+            });
+            let coarse = coarsen(halves.collect(), most);
+            let shown = coarse.iter().flat_map(|&(value, count)| (0..count).map(move |_| value));
+            let shown: Vec<f64> = shown.collect();
+            values.sort_by(f64::total_cmp);
+            prop_assert_eq!(shown.len(), values.len());
+            for (shown, exact) in shown.iter().zip(values) {
+                prop_assert!((exact..=exact * 1.0625).contains(shown));
+            }
+        }
 
         #[test]
         fn percentiles_are_close_to_those_of_the_sorted_samples(

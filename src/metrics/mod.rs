@@ -31,9 +31,12 @@ mod view;
 mod work;
 
 pub use digest::Digest;
+pub use histogram::coarsen;
 pub use job::slowdown;
 pub use observer::{Metrics, MetricsSettings};
 pub use path::{check_path, flatten, lookup};
 pub use series::SeriesMemory;
 pub use summary::FORMAT;
-pub use tables::{ClusterPoint, FairnessPoint, FrameworkRow, SharePoint, Tables, WaitBucket};
+pub use tables::{
+    ClusterPoint, Distribution, FairnessPoint, FrameworkRow, SharePoint, Tables, WaitBucket,
+};

@@ -126,14 +126,14 @@ impl Metrics {
         summary::write(self, seed)
     }
 
-    /// The series, the histograms of waits and a row for each framework copy.
+    /// The series, the distributions and a row for each framework copy.
     pub fn finish(mut self, now: Time) -> Tables {
         self.advance(now);
         self.recompute();
-        let (frameworks, waits) = tables::rows(&self);
+        let Tables { frameworks, waits, distributions, .. } = tables::rows(&self);
         let series =
             self.series.finish(self.now, &self.ledger, &self.splitter.names, &self.catalog);
-        Tables { frameworks, waits, ..series }
+        Tables { frameworks, waits, distributions, ..series }
     }
 
     #[inline]

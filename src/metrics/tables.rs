@@ -4,10 +4,18 @@ use serde::Deserialize;
 
 use super::account::Measure;
 use super::gauge::MICROS;
+use super::histogram::coarsen;
 use super::ledger::Count;
 use super::observer::Metrics;
 use super::period::{MAIN, SampleKind};
 use super::view::{Members, View};
+
+/// The statistics of the summary whose whole distributions are kept.
+const DISTRIBUTED: [SampleKind; 3] =
+    [SampleKind::Wait, SampleKind::Completion, SampleKind::Slowdown];
+
+/// With very many lines of work, their distributions are coarsened towards this many rows in all.
+const DISTRIBUTION_ROWS: usize = 100_000;
 
 /// All the rows of one run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +26,7 @@ pub struct Tables {
     pub fairness_series: Vec<FairnessPoint>,
     pub frameworks: Vec<FrameworkRow>,
     pub waits: Vec<WaitBucket>,
+    pub distributions: Vec<Distribution>,
 }
 
 /// One resource, averaged over `[time, time + seconds)`.
@@ -113,8 +122,20 @@ pub struct WaitBucket {
     pub count: u64,
 }
 
-/// A row for each framework copy, and the histogram of waits of each of the scenario's frameworks.
-pub(super) fn rows(metrics: &Metrics) -> (Vec<FrameworkRow>, Vec<WaitBucket>) {
+/// The samples of one statistic, for one kind of job of one framework copy in one role.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Distribution {
+    pub framework: String,
+    pub role: String,
+    pub kind: String,
+    /// Its name in the summary, such as `wait_seconds`.
+    pub metric: String,
+    /// Rising values, each with the number of samples that it stands for.
+    pub samples: Vec<(f64, u64)>,
+}
+
+/// All the tables but the series.
+pub(super) fn rows(metrics: &Metrics) -> Tables {
     let samples = metrics.work.samples(metrics.now, &metrics.periods);
     let (view, members) = (View::new(metrics, &samples, MAIN), Members::new(metrics));
     let frameworks = members.lines_of_framework.iter().enumerate();
@@ -128,7 +149,28 @@ pub(super) fn rows(metrics: &Metrics) -> (Vec<FrameworkRow>, Vec<WaitBucket>) {
             count: bucket.count,
         }));
     }
-    (frameworks.collect(), waits)
+    let distributions = distributions(&view);
+    Tables { frameworks: frameworks.collect(), waits, distributions, ..Tables::default() }
+}
+
+fn distributions(view: &View<'_>) -> Vec<Distribution> {
+    let (catalog, lines) = (&view.metrics.catalog, &view.metrics.work.lines);
+    let most = DISTRIBUTION_ROWS / (DISTRIBUTED.len() * lines.len()).max(1);
+    let mut distributions = Vec::new();
+    for (index, line) in lines.keys().enumerate() {
+        for (kind, metric) in SampleKind::NAMED.iter().filter(|it| DISTRIBUTED.contains(&it.0)) {
+            let buckets = view.histogram(&[index], *kind).buckets();
+            let samples = buckets.iter().map(|it| (it.largest as f64 / MICROS, it.count));
+            distributions.extend((!buckets.is_empty()).then(|| Distribution {
+                framework: catalog.frameworks[line.framework.index()].name.clone(),
+                role: catalog.roles[line.role.index()].name.clone(),
+                kind: catalog.kinds[line.kind.index()].name.clone(),
+                metric: (*metric).to_owned(),
+                samples: coarsen(samples.collect(), most),
+            }));
+        }
+    }
+    distributions
 }
 
 fn framework_row(view: &View<'_>, index: usize, lines: &[usize]) -> FrameworkRow {

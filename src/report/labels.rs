@@ -8,13 +8,14 @@ use crate::input::split_path;
 const STATISTICS: [(&str, &str); 5] =
     [("mean", "mean"), ("p50", "median"), ("p95", "p95"), ("p99", "p99"), ("max", "longest")];
 
-const DISTRIBUTIONS: [(&str, &str, Unit); 6] = [
+const DISTRIBUTIONS: [(&str, &str, Unit); 7] = [
     ("wait_seconds", "task wait", Unit::Seconds),
     ("job_wait_seconds", "job wait", Unit::Seconds),
     ("requeue_wait_seconds", "requeue wait", Unit::Seconds),
     ("completion_seconds", "completion time", Unit::Seconds),
     ("owner_delay_seconds", "delay of owners", Unit::Seconds),
     ("slowdown", "slowdown", Unit::Plain),
+    ("bounded_slowdown", "bounded slowdown", Unit::Plain),
 ];
 
 /// A figure of the summary, as a reader would name it.
@@ -57,7 +58,7 @@ impl Unit {
 }
 
 /// Splits off the names of the framework, role, kind of job, group of agents or window.
-fn owners<'a>(mut parts: &'a [&'a str]) -> (Vec<&'a str>, &'a [&'a str]) {
+pub fn owners<'a>(mut parts: &'a [&'a str]) -> (Vec<&'a str>, &'a [&'a str]) {
     let mut owners = Vec::new();
     while let ["frameworks" | "roles" | "kinds" | "agents" | "windows", name, rest @ ..] = parts
         && !rest.is_empty()
@@ -66,6 +67,12 @@ fn owners<'a>(mut parts: &'a [&'a str]) -> (Vec<&'a str>, &'a [&'a str]) {
         parts = rest;
     }
     (owners, parts)
+}
+
+/// Whether a path, without its owners, is a statistic of waits, completion times or slowdowns.
+pub fn is_statistic(parts: &[&str]) -> bool {
+    matches!(parts, [name, statistic] if DISTRIBUTIONS.iter().any(|known| known.0 == *name)
+        && STATISTICS.iter().any(|known| known.0 == *statistic))
 }
 
 fn describe(parts: &[&str]) -> (String, Unit) {
@@ -113,6 +120,7 @@ fn describe(parts: &[&str]) -> (String, Unit) {
         [.., name] if name.ends_with("_seconds") => {
             (spaced(&[name.trim_end_matches("_seconds")]), Unit::Seconds)
         }
+        ["custom", name] => (spaced(&[name]), Unit::Plain),
         other => (spaced(other), Unit::Plain),
     }
 }
@@ -137,6 +145,8 @@ mod tests {
                 Unit::Plain,
             ),
             ("roles.prod.dominant_share.mean", "Mean dominant share, prod", Unit::Fraction),
+            ("custom.late_jobs", "Late jobs", Unit::Plain),
+            ("custom.lateness_seconds", "Lateness", Unit::Seconds),
             ("tasks.preempted", "Tasks preempted", Unit::Plain),
         ] {
             assert_eq!(Quantity::of(path), Quantity { label: label.to_owned(), unit }, "{path}");

@@ -1,31 +1,41 @@
-//! Figures and the HTML report, made from result folders alone.
+//! Figures, tables and the HTML report, made from result folders alone.
 
 mod chart;
+mod distribution;
+mod goal;
 mod labels;
 mod numbers;
 mod options;
 mod ownership;
 mod page;
+mod precision;
+mod renaming;
 mod run;
 mod sheet;
 mod sweep;
 mod table;
+pub mod terminal;
+mod text_table;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
-pub use chart::Format;
-pub use options::{PanelHeight, PlotOptions, RunView, SweepView, Width};
+pub use chart::{Format, convert};
+pub use goal::{Goal, Goals};
+pub use labels::Quantity;
+pub use options::{Owner, PanelHeight, PlotOptions, RunView, SweepView, Width};
+pub use precision::Precision;
 pub use run::kinds as run_kinds;
-pub use sweep::{Cells, kinds as sweep_kinds};
+pub use sweep::{Cells, TableOptions, kinds as sweep_kinds, sum_up, tabulate};
+pub use text_table::TextTable;
 
 use crate::input::{Problem, Problems};
 use crate::results::{self, Folder, Inputs};
 use chart::{Figure, Fonts};
 use ownership::{File, Ownership};
+use renaming::Renaming;
 
 /// What [`plot`] wrote.
 #[derive(Debug)]
@@ -36,6 +46,22 @@ pub struct Plotted {
     pub figures: Vec<String>,
     pub report: PathBuf,
     pub warnings: Vec<Problem>,
+}
+
+/// A figure that is in no file.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Drawing {
+    /// The stem of its files.
+    pub name: String,
+    /// What a reader must know to read it.
+    pub caption: String,
+    /// The picture, for a viewer with fonts of its own.
+    pub svg: String,
+    /// The picture in the embedded font alone, from which PNG and PDF are made.
+    pub svg_for_print: String,
+    /// The numbers in the picture.
+    pub csv: String,
 }
 
 enum Results {
@@ -56,23 +82,29 @@ pub fn draw_basics(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, Problems> {
     Ok(figures.iter().map(|figure| target.join(format!("{}.svg", figure.name))).collect())
 }
 
-/// Draws the figures of a run or a sweep, and its report.
-pub fn plot(folder: impl AsRef<Path>, options: &PlotOptions) -> Result<Plotted, Problems> {
-    let results = Results::open(folder.as_ref())?;
+/// Draws the figures of a run, a sweep or several runs, and their report.
+pub fn plot(folders: &[PathBuf], options: &PlotOptions) -> Result<Plotted, Problems> {
+    let results = Results::open(folders)?;
+    let is_among = |out: &Path| {
+        folders.iter().any(|folder| out.canonicalize().ok() == folder.canonicalize().ok())
+    };
+    let out = options.out.as_deref().unwrap_or(&folders[0]);
+    if folders.len() > 1 && is_among(out) {
+        let problem = Problem::new("the figures of several runs need a folder of their own");
+        return Err(problem.help("name one with `--out`").into());
+    }
     let (mut figures, mut warnings) = results.figures(options)?;
     let page = match &results {
         Results::Run(folder) => page::of_run(folder, &figures)?,
-        Results::Sweep(cells) => page::of_sweep(cells, &figures, &options.sweep)?,
+        Results::Sweep(cells) => page::of_sweep(cells, &figures, options)?,
     };
-    let out = options.out.as_deref().unwrap_or(folder.as_ref());
     let drawn: Vec<_> = figures.par_iter().map(|figure| files_of(figure, options)).collect();
     let mut files: Vec<_> =
         drawn.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     files.push((results::REPORT.into(), page.into_bytes()));
-    inputs_in(folder.as_ref()).check(files.iter().map(|(name, _)| out.join(name)))?;
+    inputs_in(folders).check(files.iter().map(|(name, _)| out.join(name)))?;
     // In the result folder these names are the run's own.
-    let is_elsewhere = out.canonicalize().ok() != folder.as_ref().canonicalize().ok();
-    let ownership = is_elsewhere.then(|| Ownership::claim(out, &files)).transpose()?;
+    let ownership = (!is_among(out)).then(|| Ownership::claim(out, &files)).transpose()?;
     let target = create_folder(out.join(results::FIGURES))?;
     write_all(out, &files)?;
     ownership.map(Ownership::record).transpose()?;
@@ -101,36 +133,45 @@ pub fn plot(folder: impl AsRef<Path>, options: &PlotOptions) -> Result<Plotted, 
 }
 
 /// The result files that figures are drawn from, which a link could put in a figure's place.
-fn inputs_in(folder: &Path) -> Inputs {
-    let of_sweep = [crate::sweep::SWEEP, crate::sweep::RUNS, crate::sweep::CELLS];
-    let names = results::FILES.iter().chain(&of_sweep).filter(|&&name| name != results::REPORT);
-    Inputs::new(names.map(|name| folder.join(name)))
+fn inputs_in(folders: &[PathBuf]) -> Inputs {
+    use crate::sweep::{CELLS, CURVES, RUNS, SWEEP};
+    let names = results::FILES.iter().chain(&[SWEEP, RUNS, CELLS, CURVES]);
+    let names = names.filter(|&&name| name != results::REPORT);
+    Inputs::new(names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))))
 }
 
-/// The figures of a run or a sweep as (name, SVG document). Writes nothing.
-pub fn svg_figures(
-    folder: impl AsRef<Path>,
+/// The figures that [`plot`] would draw, and its warnings. Writes nothing.
+pub fn drawings(
+    folders: &[PathBuf],
     options: &PlotOptions,
-) -> Result<Vec<(String, String)>, Problems> {
-    let (figures, _) = Results::open(folder.as_ref())?.figures(options)?;
-    Ok(figures
-        .iter()
-        .map(|figure| (figure.name.clone(), figure.svg(options.width.points(), Fonts::Viewer)))
-        .collect())
+) -> Result<(Vec<Drawing>, Vec<Problem>), Problems> {
+    let (figures, warnings) = Results::open(folders)?.figures(options)?;
+    let drawing = |figure: Figure| {
+        let [svg, svg_for_print] =
+            [Fonts::Viewer, Fonts::Embedded].map(|fonts| figure.svg(options.width.points(), fonts));
+        let csv = figure.data.to_csv();
+        Drawing { name: figure.name, caption: figure.caption, svg, svg_for_print, csv }
+    };
+    Ok((figures.into_iter().map(drawing).collect(), warnings))
+}
+
+/// Refuses a file where a result folder is wanted.
+fn check_is_no_file(folder: &Path) -> Result<(), Problem> {
+    if !folder.is_file() {
+        return Ok(());
+    }
+    let message = format!("`{}` is a file, and not a result folder", folder.display());
+    Err(Problem::new(message).help("give the folder that `offersim run` or `offersim sweep` wrote"))
 }
 
 impl Results {
-    fn open(folder: &Path) -> Result<Self, Problem> {
-        if folder.is_file() {
-            return Err(Problem::new(format!(
-                "`{}` is a file, and figures are drawn from a result folder",
-                folder.display()
-            ))
-            .help("give the folder that `offersim run` or `offersim sweep` wrote"));
-        }
-        Ok(match Cells::is_at(folder) {
-            true => Self::Sweep(Box::new(Cells::open(folder)?)),
-            false => Self::Run(Box::new(Folder::open(folder)?)),
+    fn open(folders: &[PathBuf]) -> Result<Self, Problem> {
+        Ok(match folders {
+            [folder] if !Cells::is_at(folder) => {
+                check_is_no_file(folder)?;
+                Self::Run(Box::new(Folder::open(folder)?))
+            }
+            _ => Self::Sweep(Box::new(Cells::of(folders)?)),
         })
     }
 
@@ -141,9 +182,11 @@ impl Results {
             )
             .help("a run takes `--kind`, `--from`, `--until` and `--top`")),
             Self::Sweep(_) if options.run != RunView::default() => Err(Problem::new(
-                "this folder holds a sweep, and `--from`, `--until` and `--top` are for one run",
+                "`--from`, `--until` and `--top` are for one run",
             )
-            .help("a sweep takes `--x`, `--y`, `--series`, `--facet` and `--where`")),
+            .help(
+                "a sweep, or several runs, take `--x`, `--y`, `--series`, `--facet` and `--where`",
+            )),
             Self::Run(folder) => run::figures(folder, options),
             Self::Sweep(cells) => sweep::figures(cells, options),
         }?;
@@ -157,20 +200,11 @@ fn restyle(figures: &mut [Figure], options: &PlotOptions) -> Vec<Problem> {
     for panel in figures.iter_mut().flat_map(|figure| &mut figure.panels) {
         panel.height = options.panel_height.map(PanelHeight::points).or(panel.height);
     }
-    let mut known = IndexSet::new();
+    let mut renaming = Renaming::new(&options.labels);
     for text in figures.iter_mut().flat_map(Figure::texts) {
-        known.insert(text.clone());
-        if let Some((_, new)) = options.labels.iter().find(|(old, _)| old == text) {
-            text.clone_from(new);
-        }
+        *text = renaming.apply(text);
     }
-    let unused = options.labels.iter().filter(|(old, _)| !known.contains(old));
-    let warn = |(old, _): &(String, String)| {
-        Problem::new(format!("no figure has the label `{old}`"))
-            .suggest(old, known.iter().map(String::as_str).filter(|text| !text.is_empty()))
-            .warning()
-    };
-    unused.map(warn).collect()
+    renaming.warnings("figure")
 }
 
 /// The kinds that are asked for, or all if none is, in their own order.
@@ -199,8 +233,7 @@ fn files_of(figure: &Figure, options: &PlotOptions) -> Result<Vec<File>, Problem
         let bytes = figure.export(*format, options.width.points());
         files.push((name.clone(), bytes.map_err(|error| Problem::io("draw", name, &error))?));
     }
-    let data = figure.data.to_csv().map_err(|error| Problem::io("write", name("csv"), &error))?;
-    files.push((name("csv"), data));
+    files.push((name("csv"), figure.data.to_csv().into_bytes()));
     Ok(files)
 }
 

@@ -5,7 +5,8 @@ pub fn power_of_ten(exponent: i32) -> f64 {
     format!("1e{exponent}").parse().unwrap_or(f64::NAN)
 }
 
-fn exponent(value: f64) -> i32 {
+/// The power of ten of the first digit.
+pub fn exponent(value: f64) -> i32 {
     (libm::log10(value.abs()) + 1e-9).floor() as i32
 }
 

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::chart::Format;
+use super::goal::Goals;
+use crate::input::join_path;
 
 const POINTS_PER_MILLIMETRE: f64 = 72.0 / 25.4;
 
@@ -19,6 +21,8 @@ pub struct PlotOptions {
     pub formats: Vec<Format>,
     /// The kinds of figure to draw. None named means all that suit.
     pub kinds: Vec<String>,
+    /// Narrows the figures to one framework or role.
+    pub owner: Option<Owner>,
     pub run: RunView,
     pub sweep: SweepView,
 }
@@ -32,6 +36,7 @@ impl Default for PlotOptions {
             labels: Vec::new(),
             formats: Format::ALL.to_vec(),
             kinds: Vec::new(),
+            owner: None,
             run: RunView::default(),
             sweep: SweepView::default(),
         }
@@ -61,6 +66,38 @@ pub struct SweepView {
     pub log_y: Option<bool>,
     /// Shows the paired difference from the baseline instead of the mean.
     pub difference: bool,
+    pub goals: Goals,
+}
+
+/// A framework or a role, with its copies or sub-roles.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Owner {
+    Framework(String),
+    Role(String),
+}
+
+impl Owner {
+    pub fn name(&self) -> &str {
+        let (Self::Framework(name) | Self::Role(name)) = self;
+        name
+    }
+
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Framework(_) => "framework",
+            Self::Role(_) => "role",
+        }
+    }
+
+    /// Its path in a summary.
+    pub fn path(&self) -> String {
+        format!("{}s.{}", self.noun(), join_path([self.name()]))
+    }
+
+    /// The path of its own figure of this name.
+    pub fn path_of(&self, metric: &str) -> String {
+        format!("{}.{metric}", self.path())
+    }
 }
 
 /// The printed width of a figure.

@@ -14,7 +14,7 @@ pub struct Sheet {
     row: StringRecord,
 }
 
-fn damaged(path: &Path, why: impl std::fmt::Display) -> Problem {
+pub fn damaged(path: &Path, why: impl std::fmt::Display) -> Problem {
     Problem::new(format!("cannot read this result file: {why}"))
         .in_file(path)
         .help("the file is not as offersim wrote it; run the command that made it again")

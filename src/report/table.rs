@@ -48,7 +48,12 @@ impl Table {
         self.rows.push(row.into());
     }
 
-    pub fn to_csv(&self) -> Result<Vec<u8>, csv::Error> {
+    pub fn to_csv(&self) -> String {
+        let bytes = self.write().expect("each row fills the columns, and memory takes any bytes");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    fn write(&self) -> Result<Vec<u8>, csv::Error> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(self.columns.iter().map(|column| csv_text(column).into_owned()))?;
         for row in &self.rows {

@@ -7,11 +7,13 @@ use csv::StringRecord;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::rows::DistributionRow;
 use super::{
-    ClusterPoint, FORMAT, FairnessPoint, FrameworkRow, RunInfo, SharePoint, TaskRow, WaitBucket,
-    plain_text,
+    ClusterPoint, Distribution, FORMAT, FairnessPoint, FrameworkRow, RunInfo, SharePoint, TaskRow,
+    WaitBucket, plain_text,
 };
 use crate::input::Problem;
+use crate::metrics::Tables;
 
 const REMEDY: &str = "the file is not as offersim wrote it; run the scenario again";
 /// The last column of `tasks.csv` before those of the resources.
@@ -95,6 +97,45 @@ impl Folder {
 
     pub fn waits(&self) -> Result<Vec<WaitBucket>, Problem> {
         self.whole(super::WAITS)
+    }
+
+    /// Whether it has the distributions of each copy and role, which version 0.1.0 did not write.
+    pub fn has_distributions(&self) -> bool {
+        self.path.join(super::DISTRIBUTIONS).exists()
+    }
+
+    /// A folder without them gives the waits of each of the scenario's frameworks, in no role.
+    pub fn distributions(&self) -> Result<Vec<Distribution>, Problem> {
+        let of_wait = |WaitBucket { framework, seconds: value, count }| {
+            let (role, kind, metric) = (String::new(), String::new(), "wait_seconds".to_owned());
+            DistributionRow { framework, role, kind, metric, value, count }
+        };
+        let rows: Vec<DistributionRow> = match self.has_distributions() {
+            true => self.whole(super::DISTRIBUTIONS)?,
+            false => self.waits()?.into_iter().map(of_wait).collect(),
+        };
+        fn names(row: &DistributionRow) -> [&String; 4] {
+            [&row.framework, &row.role, &row.kind, &row.metric]
+        }
+        let gather = |rows: &[DistributionRow]| {
+            let [framework, role, kind, metric] = names(&rows[0]).map(String::clone);
+            let samples = rows.iter().map(|row| (row.value, row.count)).collect();
+            Distribution { framework, role, kind, metric, samples }
+        };
+        Ok(rows.chunk_by(|one, next| names(one) == names(next)).map(gather).collect())
+    }
+
+    /// All the tables that are not streamed.
+    pub fn tables(&self) -> Result<Tables, Problem> {
+        Ok(Tables {
+            cluster_series: self.cluster_series()?,
+            framework_series: self.framework_series()?,
+            role_series: self.role_series()?,
+            fairness_series: self.fairness_series()?,
+            frameworks: self.frameworks()?,
+            waits: self.waits()?,
+            distributions: self.distributions()?,
+        })
     }
 
     /// Streams the attempts in the order of their ends; `None` if the table was turned off.

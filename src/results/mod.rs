@@ -16,7 +16,9 @@ mod text;
 mod write;
 mod writer;
 
-pub use crate::metrics::{ClusterPoint, FairnessPoint, FrameworkRow, SharePoint, WaitBucket};
+pub use crate::metrics::{
+    ClusterPoint, Distribution, FairnessPoint, FrameworkRow, SharePoint, WaitBucket,
+};
 pub use folder::{Folder, read_json};
 pub use info::{InputFile, RunInfo};
 pub use inputs::{Inputs, outdated_scenario};
@@ -51,6 +53,7 @@ const ROLE_SERIES: &str = "role_series.csv";
 const FAIRNESS_SERIES: &str = "fairness_series.csv";
 const FRAMEWORKS: &str = "frameworks.csv";
 const WAITS: &str = "waits.csv";
+const DISTRIBUTIONS: &str = "distributions.csv";
 const TASKS: &str = "tasks.csv";
 const JOBS: &str = "jobs.csv";
 const PREEMPTIONS: &str = "preemptions.csv";
@@ -68,6 +71,7 @@ pub const FILES: &[&str] = &[
     FAIRNESS_SERIES,
     FRAMEWORKS,
     WAITS,
+    DISTRIBUTIONS,
     TASKS,
     JOBS,
     PREEMPTIONS,

@@ -25,6 +25,17 @@ pub struct TaskRow {
     pub resources: Vec<f64>,
 }
 
+/// One value of a [`Distribution`](super::Distribution).
+#[derive(Deserialize)]
+pub struct DistributionRow {
+    pub framework: String,
+    pub role: String,
+    pub kind: String,
+    pub metric: String,
+    pub value: f64,
+    pub count: u64,
+}
+
 /// One job.
 #[cfg(test)]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::sheet::{Fields, Sheet};
-use super::{ClusterPoint, FairnessPoint, FrameworkRow, RunInfo, SharePoint, WaitBucket};
+use super::{
+    ClusterPoint, Distribution, FairnessPoint, FrameworkRow, RunInfo, SharePoint, WaitBucket,
+};
 use crate::input::Problem;
 use crate::metrics::Tables;
 
@@ -28,6 +30,7 @@ pub fn write_run(
     write_fairness(folder, &tables.fairness_series)?;
     write_frameworks(folder, &tables.frameworks)?;
     write_waits(folder, &tables.waits)?;
+    write_distributions(folder, &tables.distributions)?;
     write_json(&folder.join(super::SUMMARY), summary)?;
     write_json(&folder.join(super::RUN), info)
 }
@@ -122,4 +125,17 @@ fn write_frameworks(folder: &Path, rows: &[FrameworkRow]) -> Result<(), Problem>
 
 fn write_waits(folder: &Path, rows: &[WaitBucket]) -> Result<(), Problem> {
     write_table! { folder, super::WAITS, rows, WaitBucket { framework, seconds, count } }
+}
+
+fn write_distributions(folder: &Path, distributions: &[Distribution]) -> Result<(), Problem> {
+    let columns = ["framework", "role", "kind", "metric", "value", "count"];
+    let mut sheet = Sheet::create(folder, super::DISTRIBUTIONS, columns);
+    for Distribution { framework, role, kind, metric, samples } in distributions {
+        for &(value, count) in samples {
+            sheet.row(|row| {
+                row.text(framework).text(role).text(kind).word(metric).number(value).count(count)
+            });
+        }
+    }
+    sheet.finish()
 }

@@ -40,6 +40,8 @@ pub struct RunOptions<'a> {
     pub runs_idle_cycles: bool,
     /// Audits the books and conservation after every event.
     pub check: bool,
+    /// Keeps the time series to at most so many points, if the scenario allows more.
+    pub most_series_points: Option<usize>,
 }
 
 pub struct Outcome {
@@ -125,8 +127,11 @@ impl<'a> Run<'a> {
     fn new(scenario: &'a Scenario, options: &mut RunOptions<'_>) -> Result<Self, Problem> {
         let checker =
             options.check.then(|| Rc::new(RefCell::new(Checker::new(scenario.catalog.clone()))));
+        let mut settings = scenario.metrics.clone();
+        settings.series_points =
+            settings.series_points.min(options.most_series_points.unwrap_or(usize::MAX));
         let observers = Rc::new(RefCell::new(Observers {
-            metrics: Some(Metrics::new(scenario.catalog.clone(), &scenario.metrics)),
+            metrics: Some(Metrics::new(scenario.catalog.clone(), &settings)),
             digest: Digest::default(),
             operator_calls: 0,
             checker: checker.clone(),

@@ -7,13 +7,13 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::execute::Watcher;
-use super::record::{HEADLINES, Record, metrics_of};
+use super::record::{HEADLINES, Record, goodput_beside, matches, matching_metrics, metrics_of};
 use super::review::stuck;
 use super::settling::unsettled;
 use super::simulate::{scenario_with_seed, simulate, threads};
 use super::statistics::Estimate;
 use super::{Side, SweepProgress, tables};
-use crate::input::{Problem, Problems, split_path};
+use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::scenario::SweepSettings;
 
@@ -27,8 +27,11 @@ const USUAL: [&str; 7] = [
     "tasks.preempted",
     "offers.declined",
 ];
-const USUAL_FOR_FRAMEWORKS: [&str; 2] =
-    ["frameworks.*.wait_seconds.mean", "frameworks.*.dominant_share.mean"];
+const USUAL_FOR_FRAMEWORKS: [&str; 3] = [
+    "frameworks.*.wait_seconds.mean",
+    "frameworks.*.dominant_share.mean",
+    "frameworks.*.revocable_share.mean",
+];
 /// With more frameworks than this, theirs are shown only on request.
 const FRAMEWORKS_SHOWN_MAX: usize = 6;
 
@@ -138,7 +141,7 @@ pub fn compare(
         })
     };
     let mut differences = Vec::new();
-    for metric in chosen_metrics(&metrics_of(a.iter().chain(&b)), patterns)? {
+    for metric in chosen_metrics(&a.iter().chain(&b).collect::<Vec<_>>(), patterns)? {
         match difference(metric) {
             None if patterns.iter().any(|pattern| pattern == metric) => {
                 warnings.push(
@@ -216,37 +219,27 @@ fn fill(
 }
 
 fn chosen_metrics<'a>(
-    all: &IndexSet<&'a str>,
+    records: &[&'a Record],
     patterns: &[String],
 ) -> Result<IndexSet<&'a str>, Problem> {
+    let all = metrics_of(records.iter().copied());
+    if !patterns.is_empty() {
+        return matching_metrics(&all, patterns);
+    }
     let matching = |pattern: &str| {
         all.iter().copied().filter(|metric| matches(pattern, metric)).collect::<Vec<_>>()
     };
-    if patterns.is_empty() {
-        let frameworks = matching(USUAL_FOR_FRAMEWORKS[0]).len();
-        let own = USUAL_FOR_FRAMEWORKS
-            .into_iter()
-            .filter(|_| (2..=FRAMEWORKS_SHOWN_MAX).contains(&frameworks));
-        return Ok(HEADLINES.into_iter().chain(USUAL).chain(own).flat_map(matching).collect());
-    }
-    let mut chosen = IndexSet::new();
-    for pattern in patterns {
-        match matching(pattern) {
-            found if found.is_empty() => {
-                return Err(Problem::new(format!("`{pattern}` is not a metric"))
-                    .suggest(pattern, all.iter().copied()));
-            }
-            found => chosen.extend(found),
-        }
-    }
-    Ok(chosen)
-}
-
-/// Whether a metric lies at or under a path, in which `*` stands for any one name.
-fn matches(pattern: &str, metric: &str) -> bool {
-    let (Ok(pattern), Ok(metric)) = (split_path(pattern), split_path(metric)) else {
-        return false;
+    let is_positive = |metric: &str| records.iter().any(|record| record.number(metric) > Some(0.0));
+    let with_goodput = |metric: &'a str| {
+        let goodput = goodput_beside(metric, is_positive);
+        [metric].into_iter().chain(goodput.and_then(|goodput| all.get(goodput.as_str()).copied()))
     };
-    pattern.len() <= metric.len()
-        && pattern.iter().zip(&metric).all(|(wanted, name)| wanted == "*" || wanted == name)
+    let frameworks = matching(USUAL_FOR_FRAMEWORKS[0]).len();
+    let own = USUAL_FOR_FRAMEWORKS
+        .into_iter()
+        .filter(|_| (2..=FRAMEWORKS_SHOWN_MAX).contains(&frameworks));
+    let usual = HEADLINES.into_iter().chain(USUAL).chain(own).flat_map(matching);
+    let usual =
+        usual.filter(|metric| !metric.ends_with(".revocable_share.mean") || is_positive(metric));
+    Ok(usual.flat_map(with_goodput).collect())
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::record::Record;
-use super::review::{Headline, review};
+use super::review::review;
 use super::simulate::simulate;
 use super::store::Store;
 use super::tables::{Tables, replaced_files};
@@ -41,8 +41,6 @@ pub struct SweepOutcome {
     pub missing_shards: Vec<Shard>,
     /// An error for each cell in which runs failed, and warnings.
     pub problems: Problems,
-    /// For each cell, its headline metrics.
-    pub(crate) headlines: Vec<Vec<Headline>>,
     /// Other shards wait with their tables and figures until this is dropped.
     pub(crate) _lock: Option<File>,
 }
@@ -152,7 +150,7 @@ impl Execution<'_> {
             Tables { sweep: self.sweep, store: &self.store, seed_counts: &seed_counts }
                 .write(folder, figure_kinds)?;
             self.store.set_shard_count(None)?;
-            (outcome.headlines, outcome.problems) = review(self.sweep, &self.store, &seed_counts)?;
+            outcome.problems = review(self.sweep, &self.store, &seed_counts)?;
         }
         Ok(outcome)
     }

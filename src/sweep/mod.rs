@@ -2,6 +2,7 @@
 
 mod axes;
 mod compare;
+mod curves;
 mod execute;
 mod grid;
 mod options;
@@ -19,10 +20,12 @@ mod tables;
 mod values;
 
 pub use compare::{Comparison, Difference, compare};
+pub use curves::{CellCurves, RunCurves, SeriesPoint};
 pub use execute::{SweepOutcome, SweepProgress};
+pub use grid::find_label;
 pub use options::{Shard, SweepOptions};
 pub use plan::Sweep;
-pub use review::Headline;
+pub use record::{HEADLINES, goodput_beside, matches, matching_metrics};
 pub use side::Side;
 pub use statistics::Estimate;
 pub use store::STORE;
@@ -31,4 +34,5 @@ pub use values::rounded;
 pub const SWEEP: &str = "sweep.json";
 pub const RUNS: &str = "runs.csv";
 pub const CELLS: &str = "cells.csv";
+pub const CURVES: &str = "curves.jsonl";
 pub const FAILURES: &str = "failures.csv";

@@ -244,6 +244,11 @@ impl<'a> Sweep<'a> {
         (0..self.grid.len()).map(|cell| self.grid.labels(cell))
     }
 
+    /// The metric whose precision decides the number of seeds.
+    pub(crate) fn precise_metric(&self) -> Option<&str> {
+        self.precision.as_ref().map(|precision| precision.metric.as_str())
+    }
+
     /// How many seeds each cell starts with.
     pub(crate) fn seeds(&self) -> u64 {
         self.seeds

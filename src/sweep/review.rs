@@ -1,12 +1,10 @@
-//! What the user should know of a finished sweep: its headline figures, failures and doubts.
+//! What the user should know of a finished sweep: its failures and doubts.
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::Sweep;
-use super::record::{EXPECTATIONS_FAILED, HEADLINES, Record};
+use super::record::{EXPECTATIONS_FAILED, Record};
 use super::settling::unsettled;
-use super::statistics::Estimate;
 use super::store::Store;
 use crate::input::{Problem, Problems};
 
@@ -16,32 +14,14 @@ type Doubt = fn(&Sweep, &[Record]) -> Option<Problem>;
 const DOUBTS: [Doubt; 4] =
     [imprecise, unexpected, |_, records| stuck(records), |_, records| unsettled(records)];
 
-/// One of the few metrics that sum up a cell.
-#[derive(Debug)]
-pub struct Headline {
-    pub metric: String,
-    pub estimate: Estimate,
-    /// From the baseline, unless there is none or this cell is its own.
-    pub difference: Option<Estimate>,
-}
-
-/// Each cell's headlines; an error for each cell with failed runs, and one warning for each doubt.
-pub fn review(
-    sweep: &Sweep,
-    store: &Store,
-    seed_counts: &[u64],
-) -> Result<(Vec<Vec<Headline>>, Problems), Problem> {
+/// An error for each cell with failed runs, and one warning for each doubt.
+pub fn review(sweep: &Sweep, store: &Store, seed_counts: &[u64]) -> Result<Problems, Problem> {
     let of_cell = |cell: usize| {
-        let stored = |cell: usize| sweep.stored(store, cell, seed_counts[cell]);
-        let records = stored(cell)?;
-        let baseline =
-            sweep.grid.baseline_of(cell).filter(|other| *other != cell).map(stored).transpose()?;
-        let headlines = headlines(sweep, &records, &baseline.unwrap_or_default());
-        Ok((headlines, (failure(&records), DOUBTS.map(|doubt| doubt(sweep, &records)))))
+        let records = sweep.stored(store, cell, seed_counts[cell])?;
+        Ok((failure(&records), DOUBTS.map(|doubt| doubt(sweep, &records))))
     };
-    let cells: Vec<_> =
+    let findings: Vec<_> =
         (0..seed_counts.len()).into_par_iter().map(of_cell).collect::<Result<_, Problem>>()?;
-    let (headlines, findings): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
     let mut problems = Problems::default();
     for (cell, (failure, _)) in findings.iter().enumerate() {
         problems.extend(failure.clone().map(|problem| sweep.in_cell(problem, cell)));
@@ -67,19 +47,7 @@ pub fn review(
         problems
             .push(Problem::new(message).note("they are kept, but are not in the tables").warning());
     }
-    Ok((headlines, problems))
-}
-
-fn headlines(sweep: &Sweep, records: &[Record], baseline: &[Record]) -> Vec<Headline> {
-    let chosen = sweep.precision.iter().map(|precision| precision.metric.as_str());
-    let headline = |metric: &str| {
-        Some(Headline {
-            metric: metric.to_owned(),
-            estimate: Estimate::of_metric(records, metric)?,
-            difference: Estimate::of_difference(baseline, records, metric),
-        })
-    };
-    chosen.chain(HEADLINES).collect::<IndexSet<_>>().into_iter().filter_map(headline).collect()
+    Ok(problems)
 }
 
 fn failure(records: &[Record]) -> Option<Problem> {

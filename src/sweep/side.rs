@@ -131,7 +131,7 @@ impl Side {
                 header.iter().cloned().zip(row.iter().map(value)).skip(axes.len() + 1).collect();
             runs.insert(
                 row[axes.len()].parse().map_err(|_| damaged())?,
-                Record { values, failure: None },
+                Record { values, ..Record::default() },
             );
         }
         let first_seed = *runs

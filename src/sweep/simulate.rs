@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::curves::{RunCurves, SERIES_POINTS};
 use super::record::{EXPECTATIONS_FAILED, Record};
 use crate::input::{Document, Problem, Problems};
 use crate::registry::Registry;
@@ -37,7 +38,11 @@ pub fn simulate(scenario: &Scenario, go_on: &(dyn Fn() -> bool + Sync)) -> Recor
     let run = || {
         simulation::run(
             scenario,
-            RunOptions { progress: Some(&mut |_| go_on()), ..RunOptions::default() },
+            RunOptions {
+                progress: Some(&mut |_| go_on()),
+                most_series_points: Some(SERIES_POINTS),
+                ..RunOptions::default()
+            },
         )
     };
     match catch_unwind(AssertUnwindSafe(run)) {
@@ -48,6 +53,8 @@ pub fn simulate(scenario: &Scenario, go_on: &(dyn Fn() -> bool + Sync)) -> Recor
                 outcome.failed_expectations.iter().count().into(),
             );
             record.values.insert("digest".into(), outcome.digest.into());
+            let warmup = scenario.metrics.warmup.as_secs_f64();
+            record.curves = Some(RunCurves::of(&outcome.tables, warmup));
             record
         }
         Ok(Err(problem)) => Record::of_failure(problem.message().to_owned()),

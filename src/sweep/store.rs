@@ -9,8 +9,11 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+use super::curves::RunCurves;
 use super::record::Record;
 use crate::input::Problem;
 
@@ -55,7 +58,21 @@ impl Store {
         self.0.join(&cell.0).join(format!("{seed}.json"))
     }
 
+    /// A run without its curves.
     pub fn get(&self, cell: &CellKey, seed: u64) -> Option<Record> {
+        self.read(cell, seed)
+    }
+
+    /// `None` also for a run that failed.
+    pub fn curves(&self, cell: &CellKey, seed: u64) -> Option<RunCurves> {
+        #[derive(Deserialize)]
+        struct Stored {
+            curves: Option<RunCurves>,
+        }
+        self.read::<Stored>(cell, seed)?.curves
+    }
+
+    fn read<T: DeserializeOwned>(&self, cell: &CellKey, seed: u64) -> Option<T> {
         serde_json::from_slice(&fs::read(self.path(cell, seed)).ok()?).ok()
     }
 

@@ -1,4 +1,5 @@
-//! The files of a finished sweep: `runs.csv`, `cells.csv`, `failures.csv` and `sweep.json`.
+//! The files of a finished sweep: `runs.csv`, `cells.csv`, `failures.csv`, `curves.jsonl` and
+//! `sweep.json`.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -8,10 +9,11 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
+use super::curves::{CellCurves, RunCurves};
 use super::record::{Record, metrics_of};
 use super::statistics::Estimate;
 use super::store::Store;
-use super::{CELLS, FAILURES, RUNS, SWEEP, Sweep};
+use super::{CELLS, CURVES, FAILURES, RUNS, SWEEP, Sweep};
 use crate::input::{Problem, fingerprint};
 use crate::results::{self, csv_text};
 
@@ -29,7 +31,7 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     pub fn write(&self, folder: &Path, figure_kinds: &[&str]) -> Result<(), Problem> {
         let columns = self.columns()?;
-        let mut files = [RUNS, CELLS, FAILURES].map(|name| Draft::new(folder, name));
+        let mut files = [RUNS, CELLS, FAILURES, CURVES].map(|name| Draft::new(folder, name));
         let mut has_failures = false;
         for (file, header) in files.iter_mut().zip(self.headers(&columns)) {
             file.add(&header)?;
@@ -48,7 +50,7 @@ impl Tables<'_> {
         description.add(&format!("{:#}\n", self.description()))?;
 
         // While the files change places, the folder must not pass for a finished sweep.
-        let [runs, mut cells, failures] = files;
+        let [runs, mut cells, failures, curves] = files;
         for stale in [SWEEP, FAILURES] {
             let _ = fs::remove_file(folder.join(stale));
         }
@@ -58,6 +60,7 @@ impl Tables<'_> {
         let finished = [
             Some(runs),
             Some(cells),
+            Some(curves),
             has_failures.then_some(failures),
             Some(scenario),
             Some(description),
@@ -108,8 +111,8 @@ impl Tables<'_> {
         [header(&runs), header(&cells), header(&["seed", "error"])]
     }
 
-    /// A cell's lines of the three tables.
-    fn rows(&self, cell: usize, columns: &IndexSet<String>) -> Result<[String; 3], Problem> {
+    /// A cell's lines of the three tables, and of the curves.
+    fn rows(&self, cell: usize, columns: &IndexSet<String>) -> Result<[String; 4], Problem> {
         let labels: Vec<String> = self.sweep.grid.labels(cell).into_iter().map(text).collect();
         let row = |rest: Vec<String>| line(labels.iter().cloned().chain(rest));
         let records = self.records(cell)?;
@@ -145,7 +148,15 @@ impl Tables<'_> {
             }
             cells += &row(fields);
         }
-        Ok([runs, cells, failures])
+        Ok([runs, cells, failures, self.curves(cell)])
+    }
+
+    fn curves(&self, cell: usize) -> String {
+        let stored = |index| self.store.curves(&self.sweep.keys[cell], self.sweep.seed(index));
+        let runs: Vec<RunCurves> =
+            (0..self.seed_counts[cell]).into_par_iter().filter_map(stored).collect();
+        let labels = self.sweep.grid.labels(cell).into_iter().map(String::from).collect();
+        serde_json::to_string(&CellCurves::of(labels, &runs)).expect("every key is a text") + "\n"
     }
 
     fn description(&self) -> Value {
@@ -171,7 +182,9 @@ impl Tables<'_> {
 /// The files in its folder that a sweep may replace or remove.
 pub fn replaced_files(sweep: &Sweep, folder: &Path, figure_kinds: &[&str]) -> Vec<PathBuf> {
     let mut paths = figure_files(folder, figure_kinds);
-    paths.extend([RUNS, CELLS, FAILURES, SWEEP, results::REPORT].map(|name| folder.join(name)));
+    paths.extend(
+        [RUNS, CELLS, FAILURES, CURVES, SWEEP, results::REPORT].map(|name| folder.join(name)),
+    );
     // Resolving the scenario reads its traces again, so that is done only where it matters.
     if sweep.files_read.check([folder.join(results::SCENARIO)]).is_err() {
         paths.extend(results::outdated_scenario(folder, &sweep.resolved_scenario()));
@@ -182,7 +195,7 @@ pub fn replaced_files(sweep: &Sweep, folder: &Path, figure_kinds: &[&str]) -> Ve
 /// The files that have the name of a figure of these kinds, or of its data.
 fn figure_files(folder: &Path, kinds: &[&str]) -> Vec<PathBuf> {
     let is_figure = |path: &PathBuf| {
-        let name = path.to_string_lossy();
+        let name = format!("-{}", path.file_name().unwrap_or_default().display());
         name.rsplit_once('.').is_some_and(|(stem, extension)| {
             results::FIGURE_EXTENSIONS.contains(&extension)
                 && kinds.iter().any(|kind| stem.ends_with(&format!("-{kind}")))
@@ -192,10 +205,13 @@ fn figure_files(folder: &Path, kinds: &[&str]) -> Vec<PathBuf> {
     entries.map(|entry| entry.path()).filter(is_figure).collect()
 }
 
-/// Removes the report and the figures, each of which has its data beside it. Other files stay.
+/// Removes the report and the figures, each of which is a picture with its data. Other files stay.
 fn remove_figures(folder: &Path, kinds: &[&str]) {
     let mut paths = figure_files(folder, kinds);
-    paths.retain(|path| path.with_extension("csv").exists());
+    paths.retain(|path| {
+        let has = |extension: &str| path.with_extension(extension).exists();
+        has("csv") && results::FIGURE_EXTENSIONS.into_iter().any(|it| it != "csv" && has(it))
+    });
     for path in paths.into_iter().chain([folder.join(results::REPORT)]) {
         let _ = fs::remove_file(path);
     }

@@ -1,5 +1,6 @@
 //! End-to-end tests, as modules of one binary so that the crate is linked once.
 
+mod across_runs;
 mod command_line;
 mod documents;
 mod explain;
@@ -17,5 +18,6 @@ mod slips;
 mod slurm;
 mod support;
 mod sweeps;
+mod tables;
 mod traces;
 mod transcripts;

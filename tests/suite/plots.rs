@@ -6,7 +6,7 @@ use crate::support::Scratch;
 
 /// Two frameworks on four cpus. `a` has one task from the start; `b` has six, of which three must
 /// wait the 40 s for which the others run.
-const TWO_FRAMEWORKS: &str = r#"
+pub const TWO_FRAMEWORKS: &str = r#"
 format = 1
 duration = "100s"
 [agents.node]
@@ -46,7 +46,7 @@ fn with_sweep() -> Scratch {
     sweep_of(&cells)
 }
 
-fn sweep_of(cells: &str) -> Scratch {
+pub fn sweep_of(cells: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("sweep/sweep.json", r#"{"format": 1, "name": "loads"}"#);
     scratch.write("sweep/scenario.toml", "format = 1").write("sweep/cells.csv", cells);
@@ -54,12 +54,12 @@ fn sweep_of(cells: &str) -> Scratch {
 }
 
 /// The texts of an SVG document, still escaped.
-fn texts(svg: &str) -> Vec<&str> {
+pub fn texts(svg: &str) -> Vec<&str> {
     let inside = svg.split("<text ").skip(1).filter_map(|element| element.split(['>', '<']).nth(1));
     inside.map(str::trim).collect()
 }
 
-fn rows(scratch: &Scratch, name: &str) -> Vec<csv::StringRecord> {
+pub fn rows(scratch: &Scratch, name: &str) -> Vec<csv::StringRecord> {
     csv::Reader::from_path(scratch.path(name)).unwrap().records().map(Result::unwrap).collect()
 }
 
@@ -336,4 +336,78 @@ fn a_damaged_or_unfinished_sweep_is_named() {
         .write("sweep/sweep.json", r#"{"format": 99}"#)
         .run_line("plot sweep")
         .refuses("format 99");
+}
+
+/// The service's two tasks come at 20 s, and evict the two that borrowed its reservation.
+pub const LENDING: &str = r#"
+format = 1
+duration = "100s"
+warmup = "10s"
+allocator.slack = "deferred"
+agents.node.resources = "cpus:2;cpus(service):2"
+[frameworks.service]
+suppress = true
+refuse = 0
+jobs.work = { at = "20s", tasks = 2, resources = "cpus(service):1" }
+[frameworks.batch]
+revocable = "fallback"
+refuse = 0
+jobs.work = { tasks = 4, resources = "cpus:1", duration = "1h" }
+"#;
+
+#[test]
+fn lost_work_revocable_use_and_the_warm_up_are_shown_by_default() {
+    let scratch = Scratch::new();
+    let run = scratch.write("s.toml", LENDING).run_line("run s.toml --out run").succeeds();
+    run.says("Goodput      cpus").says("revocable");
+    scratch.run_line("plot run --format svg").succeeds();
+    assert!(scratch.read("run/report.html").contains("<dt>Goodput of cpus</dt>"));
+    let svg = scratch.read("run/figures/shares.svg");
+    assert!(texts(&svg).contains(&"batch, revocable") && texts(&svg).contains(&"warm-up"));
+    scratch.run_line("plot run --format svg --kind shares --from 10s").succeeds();
+    assert!(!texts(&scratch.read("run/figures/shares.svg")).contains(&"warm-up"));
+
+    let off = "--b allocator.slack=off --seeds 1";
+    scratch.run_line(&format!("compare s.toml {off}")).succeeds().says("cluster.goodput.cpus");
+    scratch.write("s.toml", TWO_FRAMEWORKS);
+    for command in ["run s.toml", &format!("compare s.toml {off}")] {
+        assert!(!scratch.run_line(command).succeeds().stdout.contains("oodput"), "{command}");
+    }
+}
+
+#[test]
+fn copies_are_apart_in_every_figure_and_in_the_terminal() {
+    let scratch = Scratch::new();
+    scratch.write("jobs.csv", "submit,duration,cpus,user\n0,30,1,ann\n5,30,1,bob\n");
+    let scenario = r#"format = 1
+        agents.node.resources = "cpus:1"
+        frameworks.u.refuse = 0
+        traces.log = { path = "jobs.csv", framework = "u", split_by = "user" }"#;
+    let run = scratch.write("s.toml", scenario).run_line("run s.toml --explain --out run");
+    run.succeeds().says("\nu-ann").says("\nu-bob");
+    scratch.run_line("plot run --format svg").succeeds();
+    for figure in ["shares", "waits", "completion", "slowdown", "wait-causes"] {
+        let svg = scratch.read(&format!("run/figures/{figure}.svg"));
+        assert!(texts(&svg).contains(&"u-bob") && !texts(&svg).contains(&"u"), "{figure}");
+    }
+    scratch.run_line("plot run --format svg --kind waits,queues --role u-ann").succeeds();
+    for figure in ["waits", "queues"] {
+        let data = scratch.read(&format!("run/figures/{figure}.csv"));
+        assert!(data.contains("u-ann") && !data.contains("u-bob"), "{figure}");
+    }
+    scratch.run_line("plot run --framework v").refuses("no framework `v`");
+}
+
+#[test]
+fn a_timeline_says_in_the_picture_how_many_endings_it_marks() {
+    let scratch = with_run(
+        r#"format = 1
+        duration = "100s"
+        agents.node = { count = 41, resources = "cpus:1" }
+        frameworks.f = { refuse = 0, jobs.work = { tasks = 41, resources = "cpus:1" } }
+        events = [{ at = "10s", every = "10s", times = 7, action = "fail_agent", group = "node", for = "1s" }]"#,
+    );
+    scratch.run_line("plot run --format svg --kind timeline").succeeds();
+    let text = texts(&scratch.read("run/figures/timeline.svg")).join(" ");
+    assert!(text.contains("287 tasks were lost. Only the 100 places with the most"), "{text}");
 }

@@ -216,7 +216,7 @@ fn names_stay_text_in_tables_and_comparisons() {
     let compare = "compare o --a frameworks.f.role==1+1 --b frameworks.f.role=$(x) --format csv";
     scratch.run_line(compare).succeeds().says(",same");
     let latex = "compare s.toml --set frameworks.f.role=<script>$(x) --b warmup=1m --seeds 2 --metric roles --format latex";
-    scratch.run_line(latex).succeeds().says(r"roles.\textless{}script\textgreater{}\$(x).");
+    scratch.run_line(latex).succeeds().says(r", \textless{}script\textgreater{}\$(x) ");
 }
 
 #[test]

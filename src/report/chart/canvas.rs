@@ -133,6 +133,22 @@ impl Canvas {
         self.line(&[(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], pen);
     }
 
+    /// Slanted lines that end at an upright one on the right.
+    pub fn hatch(&mut self, area: Area) {
+        const GAP: f64 = 4.0;
+        let Area { left, top, right, bottom } = area;
+        let pen = Pen::solid(Colour(0x77, 0x77, 0x77), 0.3);
+        for index in 1..((area.width() + area.height()) / GAP).ceil() as u32 {
+            let reach = f64::from(index) * GAP;
+            let (down, across) = (reach.min(area.height()), reach.min(area.width()));
+            self.line(
+                &[(left + reach - down, top + down), (left + across, top + reach - across)],
+                pen,
+            );
+        }
+        self.line(&[(right, top), (right, bottom)], Pen { width: 0.5, ..pen });
+    }
+
     fn disc(&mut self, spot: Spot, radius: f64, colour: Colour) {
         self.draw(|svg| svg.draw_circle(place(spot), units(radius) as u32, &colour.filled(), true));
     }
@@ -140,6 +156,7 @@ impl Canvas {
     pub fn marker(&mut self, (x, y): Spot, marker: Marker, colour: Colour) {
         let shape: &[Spot] = match marker {
             Marker::Circle => return self.disc((x, y), 1.9, colour),
+            Marker::Halo => return self.disc((x, y), 3.9, colour),
             Marker::Ring => {
                 self.disc((x, y), 2.0, colour);
                 return self.disc((x, y), 1.25, PAPER);

@@ -37,14 +37,20 @@ impl std::str::FromStr for Format {
 impl Figure {
     /// The contents of the figure's file, so many points wide.
     pub fn export(&self, format: Format, width: f64) -> Result<Vec<u8>, Box<dyn Error>> {
-        match format {
-            Format::Svg => Ok(self.svg(width, Fonts::Viewer).into_bytes()),
-            #[cfg(feature = "export")]
-            Format::Png => super::convert::png(&self.svg(width, Fonts::Embedded)),
-            #[cfg(feature = "export")]
-            Format::Pdf => super::convert::pdf(&self.svg(width, Fonts::Embedded)),
-            #[cfg(not(feature = "export"))]
-            _ => Err("this build lacks the `export` feature, and so draws only SVG".into()),
-        }
+        let fonts = if format == Format::Svg { Fonts::Viewer } else { Fonts::Embedded };
+        convert(&self.svg(width, fonts), format)
+    }
+}
+
+/// An SVG document as the bytes of a file in this format.
+pub fn convert(svg: &str, format: Format) -> Result<Vec<u8>, Box<dyn Error>> {
+    match format {
+        Format::Svg => Ok(svg.into()),
+        #[cfg(feature = "export")]
+        Format::Png => super::convert::png(svg),
+        #[cfg(feature = "export")]
+        Format::Pdf => super::convert::pdf(svg),
+        #[cfg(not(feature = "export"))]
+        _ => Err("this build lacks the `export` feature, and so draws only SVG".into()),
     }
 }

@@ -56,6 +56,10 @@ impl Figure {
             canvas.text(&line, (centre, bottom + LINE / 2.0), NORMAL, Align::Center);
             bottom += LINE;
         }
+        for line in self.notes.iter().flat_map(|note| fonts.wrap(note, SMALL, width - 2.0 * EDGE)) {
+            canvas.text(&line, (EDGE, bottom + 1.0 + LINE / 2.0), SMALL, Align::Left);
+            bottom += LINE;
+        }
         canvas.finish(bottom + EDGE)
     }
 

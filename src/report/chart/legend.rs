@@ -23,6 +23,7 @@ pub enum Key {
     Area(Colour),
     Line(Pen, Option<Marker>),
     Point(Marker, Colour),
+    Hatch,
 }
 
 /// The scale on which a heat map turns values into colours.
@@ -75,7 +76,7 @@ impl Shading {
 impl Key {
     fn width(self) -> f64 {
         match self {
-            Self::Area(_) | Self::Point(..) => 10.0,
+            Self::Area(_) | Self::Point(..) | Self::Hatch => 10.0,
             Self::Line(..) => 19.0,
         }
     }
@@ -85,6 +86,7 @@ impl Key {
             Self::Area(colour) => {
                 canvas.fill(Area::between((x, y - 3.0), (x + 7.0, y + 3.0)), colour)
             }
+            Self::Hatch => canvas.hatch(Area::between((x, y - 3.0), (x + 7.0, y + 3.0))),
             Self::Point(marker, colour) => canvas.marker((x + 3.5, y), marker, colour),
             Self::Line(pen, marker) => {
                 canvas.line(&[(x, y), (x + 16.0, y)], pen);

@@ -4,6 +4,7 @@ use super::Point;
 use super::axis::Ruler;
 use super::canvas::{Align, Area, Canvas, Spot};
 use super::font::{self, SMALL};
+use super::labelling;
 use super::palette::{self, Colour, INK, Marker, PAPER, Pen};
 
 /// Something drawn in a panel, in the units of its axes. Later marks cover earlier ones.
@@ -49,6 +50,13 @@ pub enum Mark {
         marker: Option<Marker>,
         ruled: bool,
     },
+    /// Slanted lines over the panel, from its left edge up to a place.
+    Hatch {
+        until: f64,
+    },
+    /// Names beside points, the earlier ones first as far as there is room. A point whose name is
+    /// empty is only kept clear.
+    Names(Vec<(Point, String, Colour)>),
 }
 
 /// A panel's place on the canvas, with its two scales.
@@ -92,8 +100,13 @@ impl Mark {
             Self::Block { from, to, .. }
             | Self::Cell { from, to, .. }
             | Self::Whisker { from, to, .. } => vec![*from, *to],
-            Self::Instants { .. } => Vec::new(),
+            Self::Instants { .. } | Self::Hatch { .. } | Self::Names(_) => Vec::new(),
         }
+    }
+
+    pub(super) fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let names = if let Self::Names(names) = self { names.as_mut_slice() } else { &mut [] };
+        names.iter_mut().map(|(_, name, _)| name)
     }
 
     pub(super) fn text_width(&self) -> f64 {
@@ -134,6 +147,16 @@ impl Mark {
             }
             Self::Whisker { from, to, colour } => {
                 whisker(canvas, frame.spot(*from), frame.spot(*to), *colour)
+            }
+            Self::Hatch { until } => {
+                canvas.hatch(Area { right: frame.across(*until), ..frame.area })
+            }
+            Self::Names(names) => {
+                let names: Vec<_> = names
+                    .iter()
+                    .map(|(point, name, colour)| (frame.spot(*point), name.as_str(), *colour))
+                    .collect();
+                labelling::draw(canvas, frame.area, &names);
             }
             Self::Instants { times, marker, ruled } => {
                 let mut places: Vec<f64> = times.iter().map(|time| frame.across(*time)).collect();

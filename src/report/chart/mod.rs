@@ -6,6 +6,7 @@ mod canvas;
 mod convert;
 mod export;
 mod font;
+mod labelling;
 mod layout;
 mod legend;
 mod marks;
@@ -13,7 +14,7 @@ pub mod palette;
 mod ticks;
 
 pub use axis::{Axis, Unit};
-pub use export::Format;
+pub use export::{Format, convert};
 pub use font::{Fonts, lacks_glyphs};
 pub use legend::{Key, Legend, Shading};
 pub use marks::Mark;
@@ -38,6 +39,8 @@ pub struct Figure {
     pub panels: Vec<Panel>,
     pub arrangement: Arrangement,
     pub legend: Legend,
+    /// Lines of small print in the picture, for what would mislead without its caption.
+    pub notes: Vec<String>,
     pub data: Table,
 }
 
@@ -74,6 +77,7 @@ impl Figure {
             panels: Vec::new(),
             arrangement: Arrangement::Stack,
             legend: Legend::default(),
+            notes: Vec::new(),
             data,
         }
     }
@@ -86,9 +90,17 @@ impl Figure {
             .map(|(name, _)| name)
             .chain(title)
             .chain(shading.as_mut().map(|shading| &mut shading.0.name));
-        let panels =
-            self.panels.iter_mut().flat_map(|panel| panel.title.iter_mut().chain(panel.y.texts()));
-        legend.chain(panels).chain(self.x.texts())
+        let panels = self.panels.iter_mut().flat_map(|Panel { title, y, marks, .. }| {
+            title.iter_mut().chain(y.texts()).chain(marks.iter_mut().flat_map(Mark::texts))
+        });
+        legend.chain(panels).chain(self.x.texts()).chain(&mut self.notes)
+    }
+
+    /// Hatches every panel from its left edge up to this place, and names that in the legend.
+    pub fn hatch(&mut self, name: &str, until: f64) {
+        let panels = self.panels.iter_mut().filter(|panel| !panel.marks.is_empty());
+        panels.for_each(|panel| panel.marks.push(Mark::Hatch { until }));
+        self.legend.keys.push((name.to_owned(), Key::Hatch));
     }
 }
 

@@ -59,6 +59,20 @@ pub fn ramp(fraction: f64) -> Colour {
     Colour(mix(low.0, high.0), mix(low.1, high.1), mix(low.2, high.2))
 }
 
+/// A tint of a colour, for what belongs with it and counts less.
+pub fn pale(Colour(red, green, blue): Colour) -> Colour {
+    let [red, green, blue] = [red, green, blue].map(|channel| 0xFF - (0xFF - channel) / 5 * 2);
+    Colour(red, green, blue)
+}
+
+/// A shade of a colour that is dark enough for small text.
+pub fn deep(colour: Colour) -> Colour {
+    let factor = (42.0 / lightness(colour)).min(1.0);
+    let [red, green, blue] =
+        [colour.0, colour.1, colour.2].map(|it| (f64::from(it) * factor) as u8);
+    Colour(red, green, blue)
+}
+
 /// CIE lightness: 0 is black and 100 is white.
 fn lightness(Colour(red, green, blue): Colour) -> f64 {
     let linear = |channel: u8| libm::pow((f64::from(channel) / 255.0 + 0.055) / 1.055, 2.4);
@@ -101,6 +115,8 @@ pub enum Marker {
     Down,
     Cross,
     Ring,
+    /// A disc to go behind another marker.
+    Halo,
 }
 
 impl Marker {

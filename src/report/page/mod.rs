@@ -33,11 +33,12 @@ struct Field {
     is_number: bool,
     /// What a number sorts by, unless it is missing.
     number: Option<f64>,
+    is_best: bool,
 }
 
 impl Field {
     fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), note: None, is_number: false, number: None }
+        Self { text: text.into(), note: None, is_number: false, number: None, is_best: false }
     }
 
     fn number(number: Option<f64>, unit: Unit) -> Self {
@@ -54,9 +55,13 @@ impl Field {
             .as_ref()
             .map_or(String::new(), |note| format!(" <small>{}</small>", escape(note)));
         let number = self.number.map_or(String::new(), |number| format!("{number:e}"));
+        let text = match self.is_best {
+            true => format!("<strong>{}</strong>", escape(&self.text)),
+            false => escape(&self.text),
+        };
         match self.is_number {
-            true => format!("<td data-value=\"{number}\">{}{note}</td>", escape(&self.text)),
-            false => format!("<td>{}{note}</td>", escape(&self.text)),
+            true => format!("<td data-value=\"{number}\">{text}{note}</td>"),
+            false => format!("<td>{text}{note}</td>"),
         }
     }
 }
@@ -83,6 +88,10 @@ impl Page {
     fn section(&mut self, heading: &'static str) {
         self.body += &format!("<h2 id=\"{}\">{heading}</h2>\n", anchor(heading));
         self.headings.push(heading);
+    }
+
+    fn subheading(&mut self, text: &str) {
+        self.body += &format!("<h3 class=\"table\">{}</h3>\n", escape(text));
     }
 
     fn paragraph(&mut self, text: &str) {

@@ -7,14 +7,16 @@ use crate::input::{Problem, join_path};
 use crate::report::chart::{Figure, Unit};
 use crate::report::labels::Quantity;
 use crate::report::numbers;
+use crate::report::precision::Precision;
 use crate::report::run::Causes;
 use crate::results::{self, Folder, FrameworkRow};
 
 /// A column of the table of frameworks.
 type Column = (&'static str, Unit, fn(&FrameworkRow) -> Option<f64>);
 
-const FRAMEWORK_COLUMNS: [Column; 12] = [
+const FRAMEWORK_COLUMNS: [Column; 13] = [
     ("Mean share", Unit::Fraction, |row| row.dominant_share_mean),
+    ("Revocable share", Unit::Fraction, |row| row.revocable_share_mean),
     ("Ideal share", Unit::Fraction, |row| row.ideal_share_mean),
     ("Tasks finished", Unit::Count, |row| Some(row.tasks_finished as f64)),
     ("Pending at end", Unit::Count, |row| Some(row.tasks_pending as f64)),
@@ -29,8 +31,9 @@ const FRAMEWORK_COLUMNS: [Column; 12] = [
 ];
 
 /// A column of the table of roles, by its place in a role's summary.
-const ROLE_COLUMNS: [(&str, Unit, &str); 7] = [
+const ROLE_COLUMNS: [(&str, Unit, &str); 8] = [
     ("Mean share", Unit::Fraction, "/dominant_share/mean"),
+    ("Revocable share", Unit::Fraction, "/revocable_share/mean"),
     ("Final share", Unit::Fraction, "/dominant_share/final"),
     ("Tasks finished", Unit::Count, "/tasks/finished"),
     ("Pending at end", Unit::Count, "/tasks/pending"),
@@ -107,6 +110,14 @@ fn headlines(summary: &Json) -> Vec<(String, Field)> {
             Field::number(used.as_f64(), Unit::Fraction),
             format!("of {capacity}"),
         ));
+        if let Some(lost) = summary["cluster"]["lost_seconds"][name].as_f64().filter(|it| *it > 0.0)
+        {
+            headlines.push(noted(
+                &format!("Goodput of {name}"),
+                Field::number(summary["cluster"]["goodput"][name].as_f64(), Unit::Fraction),
+                format!("{} {name}-seconds were lost", numbers::brief(lost)),
+            ));
+        }
     }
     let text = |pointer, unit| shown(pointer, unit).text;
     headlines.extend([
@@ -144,33 +155,47 @@ fn frameworks(page: &mut Page, frameworks: &[FrameworkRow]) {
     if frameworks.is_empty() {
         return;
     }
-    let headings: Vec<&str> =
-        ["Framework", "Role"].into_iter().chain(FRAMEWORK_COLUMNS.map(|column| column.0)).collect();
-    let row = |row: &FrameworkRow| {
-        let numbers = FRAMEWORK_COLUMNS.map(|(_, unit, value)| Field::number(value(row), unit));
-        [Field::text(&row.framework), Field::text(&row.role)].into_iter().chain(numbers).collect()
-    };
+    let names =
+        frameworks.iter().map(|row| vec![Field::text(&row.framework), Field::text(&row.role)]);
+    let columns = FRAMEWORK_COLUMNS
+        .map(|(name, unit, value)| (name, unit, frameworks.iter().map(value).collect()));
     page.section("Frameworks");
-    page.table(&headings, &frameworks.iter().map(row).collect::<Vec<_>>(), "frameworks.csv");
+    table(page, (&["Framework", "Role"], names.collect()), &columns, "frameworks.csv");
 }
 
 fn roles(page: &mut Page, summary: &Json) {
-    let row = |(name, role): (&String, &Json)| {
-        let numbers = ROLE_COLUMNS.map(|(_, unit, pointer)| {
-            Field::number(role.pointer(pointer).and_then(Json::as_f64), unit)
-        });
-        [Field::text(name)].into_iter().chain(numbers).collect()
+    let Some(roles) = summary["roles"].as_object().filter(|roles| !roles.is_empty()) else {
+        return;
     };
-    let rows: Vec<Vec<Field>> =
-        summary["roles"].as_object().into_iter().flatten().map(row).collect();
-    if !rows.is_empty() {
-        page.section("Roles");
-        page.table(
-            &["Role"].into_iter().chain(ROLE_COLUMNS.map(|column| column.0)).collect::<Vec<_>>(),
-            &rows,
-            results::SUMMARY,
-        );
+    let names = roles.keys().map(|name| vec![Field::text(name)]);
+    let columns = ROLE_COLUMNS.map(|(name, unit, pointer)| {
+        (name, unit, roles.values().map(|role| role.pointer(pointer)?.as_f64()).collect())
+    });
+    page.section("Roles");
+    table(page, (&["Role"], names.collect()), &columns, results::SUMMARY);
+}
+
+/// Rows that start with names, and go on with columns of one unit and one precision each.
+fn table(
+    page: &mut Page,
+    (headings, mut rows): (&[&str], Vec<Vec<Field>>),
+    columns: &[(&str, Unit, Vec<Option<f64>>)],
+    source: &str,
+) {
+    let mut headings: Vec<String> = headings.iter().map(|it| (*it).to_owned()).collect();
+    for (name, unit, values) in columns {
+        let known: Vec<_> = values.iter().flatten().map(|value| (*value, None)).collect();
+        let precision = Precision::fitting(*unit, &known);
+        headings.push(precision.heading(name));
+        for (row, value) in rows.iter_mut().zip(values) {
+            let field = Field::number(*value, *unit);
+            row.push(Field {
+                text: value.map_or(field.text.clone(), |it| precision.number(it)),
+                ..field
+            });
+        }
     }
+    page.table(&headings, &rows, source);
 }
 
 fn operations(page: &mut Page, summary: &Json) {

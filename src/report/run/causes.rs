@@ -13,7 +13,7 @@ use crate::results::Folder;
 const FILE: &str = "wait_causes.csv";
 const MOST_CAUSES: usize = 7;
 
-/// Rows of framework, cause and task-seconds.
+/// Rows of framework copy, cause and task-seconds.
 pub struct Causes(Vec<(String, String, f64)>);
 
 impl Causes {
@@ -26,6 +26,8 @@ impl Causes {
         let mut sheet = Sheet::open(path)?;
         let (framework, cause, seconds) =
             (sheet.column("framework")?, sheet.column("cause")?, sheet.column("task_seconds")?);
+        // The column is there only if some framework has copies.
+        let framework = sheet.column("copy").unwrap_or(framework);
         let mut rows = Vec::new();
         while sheet.advance()? {
             match sheet.number(seconds)? {
@@ -72,12 +74,14 @@ fn with_rest(kept: &[&str], all: usize) -> Vec<String> {
 }
 
 pub fn draw(run: &Run) -> Result<Option<Figure>, Problem> {
-    let Some(rows) = Causes::read(run.folder)? else {
+    let mut rows = Causes::read(run.folder)?.unwrap_or(Causes(Vec::new()));
+    rows.0.retain(|row| run.narrowed.as_ref().is_none_or(|names| names.contains(&row.0)));
+    if rows.0.is_empty() {
         return Ok(None);
-    };
+    }
     let (by_framework, mut by_cause) = (rows.totals(|row| &row.0), rows.totals(|row| &row.1));
     by_cause.sort_by(|_, one, _, other| other.total_cmp(one));
-    let (frameworks, causes) = (largest(&by_framework, run.top), largest(&by_cause, MOST_CAUSES));
+    let (frameworks, causes) = (run.named_among(&by_framework), largest(&by_cause, MOST_CAUSES));
     let (bars, parts) =
         (with_rest(&frameworks, by_framework.len()), with_rest(&causes, by_cause.len()));
     let mut seconds = vec![vec![0.0; parts.len()]; bars.len()];

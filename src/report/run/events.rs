@@ -1,9 +1,10 @@
-//! The events of a run, marked on its figures over time.
+//! The warm-up and the events of a run, marked on its figures over time.
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::grid::Grid;
+use crate::engine::Duration;
 use crate::input::Problem;
 use crate::report::chart::{Figure, Key, Mark, Marker, palette};
 use crate::results::{self, Folder};
@@ -18,24 +19,41 @@ const MOST_RULED: usize = 12;
 /// More repeats of an event than this could not be told apart.
 const MOST_REPEATS: u64 = 1000;
 
-/// For each kind of event, its rising times within the time shown.
-pub struct Events(IndexMap<String, Vec<f64>>);
+pub struct Events {
+    /// For each kind of event, its rising times within the time shown.
+    kinds: IndexMap<String, Vec<f64>>,
+    /// The end of the warm-up, if some of it is within the time shown.
+    warmup: Option<f64>,
+}
 
 #[derive(Deserialize)]
 struct Script {
     #[serde(default)]
+    warmup: Duration,
+    #[serde(default)]
     events: Vec<EventSettings>,
+}
+
+impl Script {
+    fn read(folder: &Folder) -> Result<Self, Problem> {
+        toml::from_str(&folder.scenario()?).map_err(|error| {
+            Problem::new(format!("cannot read the scenario's events: {}", error.message()))
+                .in_file(folder.path().join(results::SCENARIO))
+                .help("run the scenario again")
+        })
+    }
+}
+
+/// The length of a run's warm-up in seconds.
+pub fn warmup(folder: &Folder) -> Result<f64, Problem> {
+    Ok(Script::read(folder)?.warmup.as_secs_f64())
 }
 
 impl Events {
     /// Operator calls come from the summary, which knows their answers and retries. Faults and
     /// the like are only in the scenario.
     pub fn read(folder: &Folder, grid: &Grid) -> Result<Self, Problem> {
-        let script: Script = toml::from_str(&folder.scenario()?).map_err(|error| {
-            Problem::new(format!("cannot read the scenario's events: {}", error.message()))
-                .in_file(folder.path().join(results::SCENARIO))
-                .help("run the scenario again")
-        })?;
+        let script = Script::read(folder)?;
         let calls = folder.summary()["operations"].as_array().map_or(&[][..], Vec::as_slice);
         let mut kinds = IndexMap::<String, Vec<f64>>::new();
         let mut add = |action: &str, suffix: &str, at: f64| {
@@ -66,13 +84,17 @@ impl Events {
             times.sort_by(f64::total_cmp);
             times.dedup();
         }
-        Ok(Self(kinds))
+        let warmup = Some(script.warmup.as_secs_f64()).filter(|end| *end > grid.start());
+        Ok(Self { kinds, warmup })
     }
 
     /// Marks them on every panel, and names them in the legend.
     pub fn mark(&self, figure: &mut Figure) {
-        let ruled = self.0.values().map(Vec::len).sum::<usize>() <= MOST_RULED;
-        for ((kind, times), marker) in self.0.iter().zip(MARKERS) {
+        if let Some(end) = self.warmup {
+            figure.hatch("warm-up", end);
+        }
+        let ruled = self.kinds.values().map(Vec::len).sum::<usize>() <= MOST_RULED;
+        for ((kind, times), marker) in self.kinds.iter().zip(MARKERS) {
             for (index, panel) in figure.panels.iter_mut().enumerate() {
                 panel.marks.push(Mark::Instants {
                     times: times.clone(),

@@ -38,6 +38,14 @@ pub struct Holder {
     averages: [Vec<f64>; 5],
 }
 
+impl Holder {
+    /// Its revocable share, unless that is always zero.
+    fn revocable(&self) -> Option<&[f64]> {
+        let shares = self.averages[Measure::Revocable as usize].as_slice();
+        shares.iter().any(|share| *share > 0.0).then_some(shares)
+    }
+}
+
 pub struct Holders {
     /// In the order of the series, then the rest.
     pub shown: Vec<Holder>,
@@ -109,11 +117,8 @@ impl Holders {
         self.names().position(|known| known == name)
     }
 
-    pub fn has_any(&self, measure: Measure) -> bool {
-        self.shown
-            .iter()
-            .flat_map(|holder| &holder.averages[measure as usize])
-            .any(|value| *value > 0.0)
+    pub fn has_revocable(&self) -> bool {
+        self.shown.iter().any(|holder| holder.revocable().is_some())
     }
 
     pub fn stack(&self, grid: &Grid, measure: Measure) -> Vec<Mark> {
@@ -122,6 +127,27 @@ impl Holders {
                 .iter()
                 .map(|holder| (holder.averages[measure as usize].as_slice(), holder.colour)),
         )
+    }
+
+    /// The shares in use, with each holder's revocable one in a tint above its firm one.
+    pub fn stack_in_use(&self, grid: &Grid) -> Vec<Mark> {
+        grid.stack(self.shown.iter().flat_map(|holder| {
+            let firm = (holder.averages[Measure::Dominant as usize].as_slice(), holder.colour);
+            [firm]
+                .into_iter()
+                .chain(holder.revocable().map(|it| (it, palette::pale(holder.colour))))
+        }))
+    }
+
+    /// The keys of [`Holders::stack_in_use`].
+    pub fn keys_in_use(&self) -> Vec<(String, Key)> {
+        let keys = |holder: &Holder| {
+            let tint = Key::Area(palette::pale(holder.colour));
+            let revocable =
+                holder.revocable().map(|_| (format!("{}, revocable", holder.name), tint));
+            [(holder.name.clone(), Key::Area(holder.colour))].into_iter().chain(revocable)
+        };
+        self.shown.iter().flat_map(keys).collect()
     }
 
     pub fn keys(&self) -> Vec<(String, Key)> {

@@ -1,6 +1,7 @@
 //! The figures of a run. A new kind is one file and one line of [`KINDS`].
 
 mod causes;
+mod distributions;
 mod events;
 mod fairness;
 mod grid;
@@ -11,19 +12,24 @@ mod shares;
 mod slack;
 mod timeline;
 mod utilisation;
-mod waits;
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
 
 pub use causes::Causes;
+pub use events::warmup;
 
 use super::chart::{Axis, Figure, Unit};
-use super::options::RunView;
+use super::distribution::{COMPLETION, SLOWDOWN, WAIT_TAIL, WAITS};
+use super::options::Owner;
 use super::table::Table;
 use super::{PlotOptions, chosen_kinds};
 use crate::input::Problem;
-use crate::results::{ClusterPoint, Folder};
+use crate::results::{ClusterPoint, Distribution, Folder};
 use events::Events;
 use grid::Grid;
-use holders::Holders;
+use holders::{Holders, largest};
 
 /// Gives nothing if the run has nothing of the kind to show.
 type Draw = fn(&Run) -> Result<Option<Figure>, Problem>;
@@ -35,8 +41,10 @@ const KINDS: &[(&str, Draw)] = &[
     ("slack", slack::draw),
     ("fairness", fairness::draw),
     ("queues", queues::draw),
-    ("waits", waits::distribution),
-    ("wait-tail", waits::tail),
+    (WAITS.kind, |run| distributions::draw(run, &WAITS)),
+    (WAIT_TAIL.kind, |run| distributions::draw(run, &WAIT_TAIL)),
+    (COMPLETION.kind, |run| distributions::draw(run, &COMPLETION)),
+    (SLOWDOWN.kind, |run| distributions::draw(run, &SLOWDOWN)),
     ("wait-causes", causes::draw),
     ("timeline", timeline::draw),
 ];
@@ -51,6 +59,9 @@ struct Run<'a> {
     grid: Grid,
     cluster: Vec<ClusterPoint>,
     frameworks: Holders,
+    distributions: Vec<Distribution>,
+    /// If the figures are narrowed, the names of the frameworks and copies that they show.
+    narrowed: Option<BTreeSet<String>>,
     events: Events,
 }
 
@@ -65,7 +76,7 @@ pub fn figures(
     options: &PlotOptions,
 ) -> Result<(Vec<Figure>, Vec<Problem>), Problem> {
     let kinds = chosen_kinds(KINDS, &options.kinds, "a run")?;
-    let run = Run::read(folder, &options.run)?;
+    let run = Run::read(folder, options)?;
     let (mut figures, mut warnings) = (Vec::new(), Vec::new());
     for (name, draw) in kinds {
         match draw(&run)? {
@@ -73,7 +84,15 @@ pub fn figures(
             None if options.kinds.is_empty() => {}
             None => warnings.push(
                 Problem::new(format!("this run has nothing to show as `{name}`"))
-                    .help("docs/figures.md says what each figure needs")
+                    .help(match [COMPLETION.kind, SLOWDOWN.kind].contains(name) {
+                        true if !folder.has_distributions() => {
+                            format!(
+                                "an earlier release made it; run it again: {}",
+                                folder.info().command
+                            )
+                        }
+                        _ => "docs/figures.md says what each figure needs".to_owned(),
+                    })
                     .warning(),
             ),
         }
@@ -82,14 +101,36 @@ pub fn figures(
 }
 
 impl<'a> Run<'a> {
-    fn read(folder: &'a Folder, view: &RunView) -> Result<Self, Problem> {
+    fn read(folder: &'a Folder, options: &PlotOptions) -> Result<Self, Problem> {
+        let view = &options.run;
         let cluster = folder.cluster_series()?;
         let end = folder.summary()["simulated_seconds"].as_f64().unwrap_or(0.0);
         let grid = Grid::new(cluster.iter().map(|point| point.time), end, view)?;
         let top = view.top.unwrap_or(TOP);
-        let frameworks = Holders::new(&folder.framework_series()?, &grid, top);
+        let (mut points, mut distributions) = (folder.framework_series()?, folder.distributions()?);
+        let narrowed = options.owner.as_ref().map(|owner| members(folder, owner)).transpose()?;
+        if let Some(names) = &narrowed {
+            points.retain(|point| names.contains(&point.name));
+            distributions.retain(|it| match &options.owner {
+                Some(Owner::Role(role)) if !it.role.is_empty() => is_within(&it.role, role),
+                _ => names.contains(&it.framework),
+            });
+        }
+        let frameworks = Holders::new(&points, &grid, top);
         let events = Events::read(folder, &grid)?;
-        Ok(Self { folder, top, grid, cluster, frameworks, events })
+        Ok(Self { folder, top, grid, cluster, frameworks, distributions, narrowed, events })
+    }
+
+    /// Of frameworks with these sizes, those that keep their names: the same as in the figures
+    /// over time, as far as they are among them.
+    fn named_among<'b>(&self, sizes: &IndexMap<&'b str, f64>) -> Vec<&'b str> {
+        let known = |name| sizes.get_key_value(name).map(|(name, _)| *name);
+        let named: Vec<&str> = self.frameworks.names().filter_map(known).collect();
+        match sizes.len() - named.len() {
+            0 => named,
+            2.. if named.len() == self.frameworks.names().count() && !named.is_empty() => named,
+            _ => largest(sizes, self.top),
+        }
     }
 
     /// A figure over time, with no panels yet.
@@ -100,7 +141,7 @@ impl<'a> Run<'a> {
 
     /// The resources that tasks use, or all that the cluster has if they use none.
     fn resources(&self) -> Vec<&str> {
-        let mut used = indexmap::IndexMap::<&str, bool>::new();
+        let mut used = IndexMap::<&str, bool>::new();
         for point in self.cluster.iter().filter(|point| point.capacity > 0.0) {
             *used.entry(&point.resource).or_default() |=
                 point.used + point.staging + point.revocable > 0.0;
@@ -114,4 +155,30 @@ impl<'a> Run<'a> {
         let points = self.cluster.iter().filter(|point| point.resource == resource);
         self.grid.averages(points.map(|point| (point.time, point.seconds, column(point))))
     }
+}
+
+fn is_within(role: &str, ancestor: &str) -> bool {
+    role.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The names of the frameworks and copies that belong to an owner.
+fn members(folder: &Folder, owner: &Owner) -> Result<BTreeSet<String>, Problem> {
+    let (rows, name) = (folder.frameworks()?, owner.name());
+    let mut members = BTreeSet::new();
+    let mut known = BTreeSet::new();
+    for row in &rows {
+        let is_member = match owner {
+            Owner::Framework(_) => row.group == name || row.framework == name,
+            Owner::Role(_) => is_within(&row.role, name),
+        };
+        members.extend(is_member.then(|| row.framework.clone()));
+        known.insert(if let Owner::Role(_) = owner { &row.role } else { &row.group });
+    }
+    if members.is_empty() {
+        return Err(Problem::new(format!("this run has no {} `{name}`", owner.noun()))
+            .suggest(name, known.into_iter().map(String::as_str)));
+    }
+    // Folders of version 0.1.0 have their waits under the name that the copies share.
+    members.extend(matches!(owner, Owner::Framework(_)).then(|| name.to_owned()));
+    Ok(members)
 }

@@ -5,6 +5,7 @@ use super::Run;
 use super::grid::Grid;
 use super::timeline::{Attempt, ENDINGS, mark_endings};
 use crate::report::chart::{Axis, Figure, Mark, Panel, Point, Shading, Unit};
+use crate::report::numbers::rounded;
 use crate::report::table::Table;
 
 const STEPS: usize = 100;
@@ -101,12 +102,23 @@ impl Occupancy {
                 " A row is the mean of {per_row} agents, and bears the name of the first."
             );
         }
-        let mut endings = [0, 1].map(|ending| self.places(&rows, ending));
-        if endings.iter().any(|places| places.len() > MOST_MARKS) {
-            endings.iter_mut().for_each(|places| places.truncate(MOST_MARKS));
-            figure.caption +=
-                &format!(" Only the {MOST_MARKS} cells with the most such endings are marked.");
-        }
+        let endings = [0, 1].map(|ending| {
+            let cells = self.places(&rows, ending);
+            let marked = &cells[..cells.len().min(MOST_MARKS)];
+            let [all, shown] = [&cells[..], marked]
+                .map(|cells| cells.iter().map(|(_, count)| f64::from(*count)).sum::<f64>());
+            if all > marked.len() as f64 {
+                let [all, shown] = [all, shown].map(rounded);
+                let (outcome, marks) = (ENDINGS[ending].0, marked.len());
+                figure.notes.push(match marked.len() == cells.len() {
+                    true => format!("{all} tasks were {outcome}, at the {marks} places marked."),
+                    false => format!(
+                        "{all} tasks were {outcome}. Only the {marks} places with the most are marked, which hold {shown}."
+                    ),
+                });
+            }
+            marked.iter().map(|(place, _)| *place).collect()
+        });
         mark_endings(&mut figure, endings);
         figure
     }
@@ -124,8 +136,8 @@ impl Occupancy {
         merged
     }
 
-    /// The middles of the cells in which attempts ended this way, those with the most first.
-    fn places(&self, rows: &[Row], ending: usize) -> Vec<Point> {
+    /// The middles of the cells in which attempts ended this way, with how many did, the most first.
+    fn places(&self, rows: &[Row], ending: usize) -> Vec<(Point, u32)> {
         let mut cells: Vec<usize> = (0..rows.len() * STEPS).collect();
         let count = |cell: &usize| rows[cell / STEPS].endings[ending][cell % STEPS];
         cells.retain(|cell| count(cell) > 0);
@@ -137,6 +149,6 @@ impl Occupancy {
             let (from, to) = self.grid.span(cell % STEPS);
             ((from + to) / 2.0, (cell / STEPS) as f64)
         };
-        cells.into_iter().map(middle).collect()
+        cells.into_iter().map(|cell| (middle(cell), count(&cell))).collect()
     }
 }

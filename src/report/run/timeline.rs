@@ -45,6 +45,9 @@ pub fn draw(run: &Run) -> Result<Option<Figure>, Problem> {
     let mut occupancy = Occupancy::new(&run.grid);
     for row in rows {
         let row = row?;
+        if run.narrowed.as_ref().is_some_and(|names| !names.contains(&row.framework)) {
+            continue;
+        }
         let ended = row.ended.unwrap_or(f64::MAX);
         let Some(from) =
             row.started.filter(|started| *started < run.grid.end() && ended >= run.grid.start())

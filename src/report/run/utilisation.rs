@@ -23,7 +23,8 @@ pub fn draw(run: &Run) -> Result<Option<Figure>, Problem> {
     let mut figure = stacked(run, ("utilisation", "Utilisation"), &resources, &layers);
     figure.caption = "The state of each resource that tasks use, as a part of the cluster's capacity at the time.".to_owned();
     if resources.len() > MOST_RESOURCES {
-        figure.caption += &format!(" Only {MOST_RESOURCES} of the {} are shown.", resources.len());
+        let all = resources.len();
+        figure.notes.push(format!("Only {MOST_RESOURCES} of the {all} resources are shown."));
     }
     if run.cluster.iter().any(|point| point.revocable > 0.0) {
         add_revocable(run, &resources, &mut figure);

@@ -1,29 +1,21 @@
-//! The cells of a sweep, read from its folder.
+//! The cells of a sweep, read from its folder. Several runs are read as cells too.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
+use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::input::{Problem, parse_duration, parse_size, split_path};
-use crate::report::chart::{Axis, Unit};
-use crate::report::numbers;
-use crate::report::sheet::Sheet;
-use crate::report::table::Value;
-use crate::results;
-use crate::sweep::{CELLS, STORE, SWEEP};
-
-/// The metrics that are drawn unless others are asked for, as far as they are ever above zero.
-const HEADLINES: [&str; 7] = [
-    "wait_seconds.mean",
-    "wait_seconds.p95",
-    "slowdown.mean",
-    "cluster.utilisation.cpus",
-    "cluster.utilisation.gpus",
-    "fairness.jain_vs_ideal",
-    "tasks.preempted",
-];
+use super::dimension::Dimension;
+use crate::input::Problem;
+use crate::report::check_is_no_file;
+use crate::report::sheet::{Sheet, damaged};
+use crate::report::table::{Table, Value};
+use crate::results::{self, Folder};
+use crate::sweep::{CELLS, CURVES, CellCurves, RUNS, STORE, SWEEP};
 
 pub struct Cells {
     pub folder: PathBuf,
@@ -34,24 +26,19 @@ pub struct Cells {
     /// At least one.
     pub cells: Vec<Cell>,
     pub metrics: IndexSet<String>,
-}
-
-/// An axis of the sweep, under a name that does not clash with the axes of figures.
-pub struct Dimension {
-    pub path: String,
-    pub label: String,
-    pub values: Vec<String>,
-    /// The values as numbers, seconds or megabytes, if all of them are one of these.
-    pub numbers: Option<Vec<f64>>,
-    pub unit: Unit,
+    /// If it is no sweep, the run that each cell stands for.
+    pub runs: Vec<Folder>,
 }
 
 pub struct Cell {
     /// For each dimension, the index of its value.
     pub at: Vec<usize>,
     /// By the index of the metric: the mean, and the difference from the baseline.
-    estimates: Vec<[Option<Estimate>; 2]>,
+    pub(super) estimates: Vec<[Option<Estimate>; 2]>,
 }
+
+/// By seed, the values of some metrics in the runs of one cell.
+pub type Samples = BTreeMap<String, Vec<Option<f64>>>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -61,7 +48,31 @@ pub struct Estimate {
     pub interval: Option<(f64, f64)>,
 }
 
+impl Estimate {
+    /// How far the interval reaches to either side of the mean.
+    pub fn reach(&self) -> Option<f64> {
+        self.interval.map(|(low, high)| (high - low) / 2.0)
+    }
+}
+
 impl Cells {
+    /// Opens one sweep, or any number of runs.
+    pub fn of(folders: &[PathBuf]) -> Result<Self, Problem> {
+        folders.iter().try_for_each(|folder| check_is_no_file(folder))?;
+        match (folders, folders.iter().find(|folder| Self::is_at(folder))) {
+            ([_], Some(sweep)) => Self::open(sweep),
+            (_, Some(sweep)) => {
+                let message = format!(
+                    "`{}` holds a sweep, and only runs can be shown together",
+                    sweep.display()
+                );
+                Err(Problem::new(message)
+                    .help("give it alone, or add the other cases to it as variants"))
+            }
+            (_, None) => Self::of_runs(folders),
+        }
+    }
+
     pub fn is_at(folder: &Path) -> bool {
         folder.join(SWEEP).is_file() || folder.join(STORE).is_dir()
     }
@@ -131,7 +142,7 @@ impl Cells {
             ));
             cells[0].at.push(0);
         }
-        Ok(Self { folder: folder.to_owned(), info, dimensions, cells, metrics })
+        Ok(Self { folder: folder.to_owned(), info, dimensions, cells, metrics, runs: Vec::new() })
     }
 
     pub fn scenario(&self) -> Result<String, Problem> {
@@ -150,20 +161,84 @@ impl Cells {
             .any(|[_, difference]| difference.is_some())
     }
 
-    pub fn headlines(&self) -> Vec<String> {
-        let is_ever_positive = |metric: &&str| {
-            self.cells
-                .iter()
-                .filter_map(|cell| self.estimate(cell, metric, false))
-                .any(|estimate| estimate.mean > 0.0)
-        };
-        let headlines: Vec<String> =
-            HEADLINES.into_iter().filter(is_ever_positive).map(str::to_owned).collect();
-        if headlines.is_empty() {
-            self.metrics.iter().take(1).cloned().collect()
-        } else {
-            headlines
+    /// A table with a column for each dimension, and then these.
+    pub fn table(&self, columns: &[&str]) -> Table {
+        let paths = self.dimensions.iter().map(|dimension| dimension.path.as_str());
+        Table::new(&paths.chain(columns.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// A row of such a table.
+    pub fn row(&self, cell: &Cell, rest: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        let values = self.dimensions.iter().zip(&cell.at).map(|(it, at)| it.value(*at));
+        values.chain(rest).collect()
+    }
+
+    /// A cell's values as the sweep's files write them.
+    fn labels(&self, cell: &Cell) -> Vec<&str> {
+        self.dimensions.iter().zip(&cell.at).map(|(it, at)| it.values[*at].as_str()).collect()
+    }
+
+    /// What to run again, if the folder has no curves.
+    pub fn lack_of_curves(&self) -> Option<Problem> {
+        let command = self.info["command"].as_str().filter(|command| !command.is_empty());
+        (self.runs.is_empty() && !self.folder.join(CURVES).exists()).then(|| {
+            let message = format!(
+                "the sweep in `{}` kept no distributions or time series, as sweeps of earlier releases do not",
+                self.folder.display()
+            );
+            Problem::new(message).help(match command {
+                Some(command) => format!("run it again, with this folder as `--out`: {command}"),
+                None => "run it again with `offersim sweep`".to_owned(),
+            })
+        })
+    }
+
+    /// The curves of these cells. The others' lines are only skimmed, as there may be very many.
+    pub fn curves(&self, cells: &[&Cell]) -> Result<Vec<CellCurves>, Problem> {
+        #[derive(Deserialize)]
+        struct Head {
+            cell: Vec<String>,
         }
+        if !self.runs.is_empty() {
+            return cells.iter().map(|cell| super::runs::curves(&self.runs[cell.at[0]])).collect();
+        }
+        let path = self.folder.join(CURVES);
+        let file = File::open(&path).map_err(|error| damaged(&path, error))?;
+        let wanted: Vec<Vec<&str>> = cells.iter().map(|cell| self.labels(cell)).collect();
+        let mut found = vec![None; cells.len()];
+        for (line, number) in BufReader::new(file).lines().zip(1_u64..) {
+            let line = line.map_err(|error| damaged(&path, error))?;
+            let fault = |error| damaged(&path, error).at_line(number);
+            let Head { cell } = serde_json::from_str(&line).map_err(fault)?;
+            // The one cell of a sweep over seeds alone has no values.
+            if let Some(index) = wanted.iter().position(|it| cell.is_empty() || *it == cell) {
+                found[index] = Some(serde_json::from_str(&line).map_err(fault)?);
+            }
+        }
+        found.into_iter().collect::<Option<_>>().ok_or_else(|| damaged(&path, "it lacks a cell"))
+    }
+
+    /// For each of these cells, the values of these metrics in its runs.
+    pub fn samples(&self, cells: &[&Cell], metrics: &[String]) -> Result<Vec<Samples>, Problem> {
+        let mut samples = vec![Samples::new(); cells.len()];
+        if !self.folder.join(RUNS).exists() {
+            return Ok(samples);
+        }
+        let mut sheet = Sheet::open(self.folder.join(RUNS))?;
+        let seed = sheet.column("seed")?;
+        // A metric that has the path of an axis has a prefix.
+        let column = |metric| sheet.column(&format!("summary.{metric}")).or(sheet.column(metric));
+        let columns = metrics.iter().map(|it| column(it)).collect::<Result<Vec<_>, _>>()?;
+        let places: BTreeMap<_, usize> =
+            cells.iter().map(|cell| self.labels(cell)).zip(0..).collect();
+        while sheet.advance()? {
+            let labels: Vec<&str> = (0..seed).map(|column| sheet.text(column)).collect();
+            if let Some(place) = places.get(&labels).copied() {
+                let values = columns.iter().map(|column| sheet.text(*column).parse().ok());
+                samples[place].insert(sheet.text(seed).to_owned(), values.collect());
+            }
+        }
+        Ok(samples)
     }
 }
 
@@ -179,97 +254,4 @@ fn estimate(
     let runs = sheet.number(runs)?.unwrap_or(0.0) as u64;
     let interval = sheet.number(low)?.zip(sheet.number(high)?);
     Ok(sheet.number(mean)?.map(|mean| Estimate { runs, mean, interval }))
-}
-
-impl Dimension {
-    fn new(path: &str, all_paths: &[String], values: Vec<String>) -> Self {
-        let all = |read: fn(&str) -> Option<f64>| {
-            values.iter().map(|value| read(value)).collect::<Option<Vec<f64>>>()
-        };
-        let mut label = short_name(path, all_paths);
-        let (numbers, unit) = if let Some(numbers) =
-            all(|text| text.parse().ok().filter(|number: &f64| number.is_finite()))
-        {
-            let whole = numbers.iter().all(|number| number.fract() == 0.0);
-            (Some(numbers), if whole { Unit::Count } else { Unit::Plain })
-        } else if let Some(seconds) =
-            all(|text| parse_duration(text).ok().map(|micros| micros as f64 / 1e6))
-        {
-            (Some(seconds), Unit::Seconds)
-        } else if let Some(megabytes) = all(|text| parse_size(text).ok()) {
-            label += " (MB)";
-            (Some(megabytes), Unit::Plain)
-        } else {
-            (None, Unit::Plain)
-        };
-        Self { path: path.to_owned(), label, values, numbers, unit }
-    }
-
-    /// An axis with these of its values at even steps.
-    pub fn named_axis(&self, values: &[usize]) -> Axis {
-        Axis::categories(&self.label, values.iter().map(|value| self.name(*value)).collect())
-    }
-
-    /// A value as the user wrote it, unless it is a number with many digits.
-    pub fn name(&self, value: usize) -> String {
-        match &self.numbers {
-            Some(numbers) if self.values[value].len() > 6 && self.unit == Unit::Plain => {
-                numbers::rounded(numbers[value])
-            }
-            Some(numbers) if self.values[value].len() > 6 && self.unit == Unit::Seconds => {
-                numbers::duration(numbers[value])
-            }
-            _ => self.values[value].clone(),
-        }
-    }
-
-    /// A value for a table.
-    pub fn value(&self, value: usize) -> Value {
-        let text = self.values[value].as_str();
-        text.parse::<f64>()
-            .ok()
-            .filter(|_| self.numbers.is_some())
-            .map_or(text.into(), Value::Number)
-    }
-}
-
-/// The last part of a path, with as many before it as tell it from the other axes and make sense.
-fn short_name(path: &str, all_paths: &[String]) -> String {
-    let parts = split_path(path).unwrap_or_else(|_| vec![path.to_owned()]);
-    let too_general =
-        ["count", "mean", "min", "max", "at", "weight", "cpus", "mem", "gpus", "disk"];
-    let least =
-        if parts.last().is_some_and(|last| too_general.contains(&last.as_str())) { 2 } else { 1 };
-    let is_shared = |end: &[String]| {
-        all_paths
-            .iter()
-            .any(|other| other != path && split_path(other).is_ok_and(|other| other.ends_with(end)))
-    };
-    let start =
-        (0..=parts.len().saturating_sub(least)).rev().find(|start| !is_shared(&parts[*start..]));
-    parts[start.unwrap_or(0)..].join(".")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_axis_is_named_as_briefly_as_is_clear() {
-        let paths =
-            ["frameworks.a.refuse", "frameworks.b.refuse", "agents.node.count", "allocator.sorter"]
-                .map(String::from);
-        let names = paths.each_ref().map(|path| short_name(path, &paths));
-        assert_eq!(names, ["a.refuse", "b.refuse", "node.count", "sorter"]);
-    }
-
-    #[test]
-    fn durations_and_sizes_are_numbers_and_words_are_not() {
-        let numbers = |values: &[&str]| {
-            Dimension::new("x", &[], values.iter().map(|value| value.to_string()).collect()).numbers
-        };
-        assert_eq!(numbers(&["0", "5s", "2m"]), Some(vec![0.0, 5.0, 120.0]));
-        assert_eq!(numbers(&["512MB", "2GiB"]), Some(vec![512.0, 2048.0]));
-        assert_eq!(numbers(&["1", "inf"]), None);
-    }
 }

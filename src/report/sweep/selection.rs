@@ -5,30 +5,31 @@ use std::collections::BTreeMap;
 use super::cells::{Cell, Cells};
 use crate::input::{Problem, split_assignment};
 use crate::report::options::SweepView;
+use crate::sweep::find_label;
 
 /// The most panels that a figure has.
 const MOST_FACETS: usize = 12;
 
+#[derive(Clone)]
 pub struct Selection<'a> {
     pub options: &'a SweepView,
     pub sweep: &'a Cells,
-    pub metrics: Vec<String>,
     /// Indices of the sweep's dimensions.
     pub x: usize,
     pub series: Option<usize>,
     pub facet: Option<usize>,
-    /// The cells that are shown. No two agree in all of x, series and facet.
+    /// The cells that are shown.
     pub cells: Vec<&'a Cell>,
     /// Dimensions that are held at one value, as (dimension, value).
     pub held: Vec<(usize, usize)>,
 }
 
 impl<'a> Selection<'a> {
+    /// The cells that have the values of `--where`. No dimension has a place yet.
     pub fn new(sweep: &'a Cells, options: &'a SweepView) -> Result<Self, Problem> {
         let mut selection = Self {
             options,
             sweep,
-            metrics: metrics(sweep, options)?,
             x: 0,
             series: None,
             facet: None,
@@ -43,24 +44,20 @@ impl<'a> Selection<'a> {
             return Err(Problem::new("no cell of the sweep has all the values of `--where`")
                 .help("leave one of them out"));
         }
-        selection.assign()?;
         Ok(selection)
     }
 
-    fn hold(&mut self, dimension: usize, value: usize) {
+    pub fn hold(&mut self, dimension: usize, value: usize) {
         self.cells.retain(|cell| cell.at[dimension] == value);
         self.held.push((dimension, value));
     }
 
-    /// Fills the places that the user left open. Cells are never averaged: a dimension that
-    /// finds no place is held at its first value.
-    fn assign(&mut self) -> Result<(), Problem> {
-        let flags = [
-            ("--x", &self.options.x),
-            ("--series", &self.options.series),
-            ("--facet", &self.options.facet),
-        ];
-        let mut places = [None; 3];
+    /// The dimensions that these flags name, each a different one.
+    pub fn named<const N: usize>(
+        &self,
+        flags: [(&str, &Option<String>); N],
+    ) -> Result<[Option<usize>; N], Problem> {
+        let mut places = [None; N];
         for (place, (flag, name)) in flags.into_iter().enumerate() {
             let Some(name) = name else { continue };
             let dimension = find_dimension(self.sweep, name, flag)?;
@@ -70,6 +67,15 @@ impl<'a> Selection<'a> {
             }
             places[place] = Some(dimension);
         }
+        Ok(places)
+    }
+
+    /// Fills the places of x, series and facet that the user left open, so that no two cells agree
+    /// in all three. Cells are never averaged: a dimension that finds no place is held at its first
+    /// value.
+    pub fn along_x(mut self) -> Result<Self, Problem> {
+        let SweepView { x, series, facet, .. } = self.options;
+        let mut places = self.named([("--x", x), ("--series", series), ("--facet", facet)])?;
         if places[0].is_none() {
             let rank = |index: &usize| {
                 let count = self.values(*index).len();
@@ -95,7 +101,66 @@ impl<'a> Selection<'a> {
             }
         }
         [_, self.series, self.facet] = places;
-        Ok(())
+        Ok(self)
+    }
+
+    /// The dimensions that tell the cells of one panel apart, with the series first.
+    pub fn within_panel(&self) -> Vec<usize> {
+        let mut taken = Vec::from_iter(self.facet);
+        for dimension in self.series.into_iter().chain(0..self.sweep.dimensions.len()) {
+            if !self.follows_from(dimension, &taken) {
+                taken.push(dimension);
+            }
+        }
+        taken.split_off(usize::from(self.facet.is_some()))
+    }
+
+    /// Whether a cell belongs into the panel of this value of the facet.
+    pub fn is_in(&self, cell: &Cell, panel: Option<usize>) -> bool {
+        self.facet.map(|facet| cell.at[facet]) == panel
+    }
+
+    /// The names of some dimensions, as a list.
+    pub fn label(&self, dimensions: &[usize]) -> String {
+        let labels = dimensions.iter().map(|it| self.sweep.dimensions[*it].label.as_str());
+        labels.collect::<Vec<_>>().join(", ")
+    }
+
+    /// A cell's values in them.
+    pub fn name(&self, cell: &Cell, dimensions: &[usize]) -> String {
+        let names = dimensions.iter().map(|it| self.sweep.dimensions[*it].name(cell.at[*it]));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The title of a panel.
+    pub fn title(&self, panel: Option<usize>) -> Vec<String> {
+        self.facet.zip(panel).map_or(Vec::new(), |(facet, value)| {
+            let dimension = &self.sweep.dimensions[facet];
+            vec![dimension.label.clone(), dimension.name(value)]
+        })
+    }
+
+    /// The start of a caption.
+    pub fn statistic(&self) -> &'static str {
+        if self.options.difference { "Paired difference from the baseline in" } else { "Mean of" }
+    }
+
+    /// The end of a caption's first sentence.
+    pub fn where_held(&self) -> String {
+        let held = self.held.iter().map(|(dimension, value)| self.setting(*dimension, *value));
+        held.map(|setting| format!(", at {setting}")).collect()
+    }
+
+    /// Notes of the cells that a figure leaves out unasked, if it shows so many values of a dimension.
+    pub fn omissions(&self, shown: Option<(usize, usize)>) -> Vec<String> {
+        let panels = self.facet.map(|facet| (facet, self.panels().len()));
+        let spread = shown.into_iter().chain(panels).filter_map(|(dimension, count)| {
+            let (all, label) = (self.values(dimension).len(), self.label(&[dimension]));
+            (count < all).then(|| format!("Only {count} of the {all} values of {label} are shown."))
+        });
+        let held = self.held[self.options.held.len()..].iter();
+        let held = held.map(|(it, value)| format!("Only {} is shown.", self.setting(*it, *value)));
+        spread.chain(held).collect()
     }
 
     /// Whether these dimensions settle the value of that one, as they do when it is zipped to them.
@@ -168,7 +233,7 @@ fn find_dimension(sweep: &Cells, name: &str, flag: &str) -> Result<usize, Proble
         (None, []) if sweep.metrics.contains(name) => Err(Problem::new(format!(
             "`{flag}` takes an axis of the sweep, and `{name}` is a metric"
         ))
-        .help("metrics go to `--y`")),
+        .help("metrics go to `--y`, or to `--x` with `--kind scatter`")),
         (None, matches) => {
             let fault =
                 if matches.is_empty() { "is not an axis" } else { "could be more than one axis" };
@@ -185,38 +250,6 @@ fn held_value(sweep: &Cells, assignment: &str) -> Result<(usize, usize), Problem
     })?;
     let dimension = find_dimension(sweep, name, "--where")?;
     let values = &sweep.dimensions[dimension].values;
-    let index = values.iter().position(|known| known == value).ok_or_else(|| {
-        Problem::new(format!("the sweep has no cell with `{name}` = `{value}`"))
-            .suggest(value, values.iter().map(String::as_str))
-    })?;
+    let index = find_label(name, &values.iter().map(String::as_str).collect::<Vec<_>>(), value)?;
     Ok((dimension, index))
-}
-
-fn metrics(sweep: &Cells, options: &SweepView) -> Result<Vec<String>, Problem> {
-    if options.difference && !sweep.has_differences() {
-        return Err(Problem::new("this sweep has no baseline to differ from")
-            .help("run it again with `--baseline PATH=VALUE`"));
-    }
-    if let Some(unknown) = options.y.iter().find(|metric| !sweep.metrics.contains(*metric)) {
-        let problem = Problem::new(format!("`--y {unknown}` is not a metric of this sweep"));
-        let inside: Vec<&str> = sweep
-            .metrics
-            .iter()
-            .map(String::as_str)
-            .filter(|metric| metric.starts_with(unknown.as_str()))
-            .take(5)
-            .collect();
-        return Err(
-            match (
-                crate::input::near_miss(unknown, sweep.metrics.iter().map(String::as_str)),
-                inside.is_empty(),
-            ) {
-                (_, false) => problem.help(format!("did you mean `{}`?", inside.join("`, `"))),
-                (Some(near), true) => problem.help(format!("did you mean `{near}`?")),
-                (None, true) => problem
-                    .help("the metrics are the columns of runs.csv, such as `wait_seconds.mean`"),
-            },
-        );
-    }
-    Ok(if options.y.is_empty() { sweep.headlines() } else { options.y.clone() })
 }
