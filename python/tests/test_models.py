@@ -74,6 +74,7 @@ def test_a_sorter_sees_demand_and_decides_who_goes_first(batch):
 
 
 def test_a_sweep_varies_the_settings_of_a_sorter_and_a_policy(batch):
+    batch["frameworks"]["f"]["suppress"] = True
     batch["frameworks"]["g"] = batch["frameworks"]["f"]
 
     def favour(contender, first):

@@ -1,4 +1,4 @@
-//! `offersim verify`: replaying transcripts of real Mesos.
+//! `offersim verify`: replaying transcripts of real Mesos and Kubernetes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,10 @@ use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::transcript::{Transcript, Verdict};
 
-/// Check the allocator and the master against transcripts of real Mesos
+/// Check offersim against transcripts of real Mesos and Kubernetes
 ///
-/// Each transcript is replayed through the allocator or the master that `offersim run` uses,
-/// whichever it is of. The first result that differs is shown.
+/// Each transcript is replayed through the allocator, the master or the `kubernetes` scheduler that
+/// `offersim run` uses, whichever it is of. The first result that differs is shown.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  offersim verify tests/transcripts")]
 pub struct Args {
@@ -48,14 +48,17 @@ pub fn run(args: Args, _: &Registry) -> Result<Status, Problems> {
                 "path": path.display().to_string(),
                 "operations": verdict.operations,
                 "offers": verdict.offers,
+                "attempts": verdict.attempts,
                 "difference": verdict.difference,
             })
         });
         let files: Vec<_> = files.collect();
         print(format!("{:#}", json!({ "total": all, "matched": matched, "transcripts": files })));
     } else if all > 1 {
-        let offers: usize = verdicts.iter().map(|(_, verdict)| verdict.offers).sum();
-        print(format!("{matched} of {all} transcripts match, with {offers} offers"));
+        let offers = verdicts.iter().map(|(_, verdict)| verdict.offers).sum();
+        let attempts = verdicts.iter().filter_map(|(_, verdict)| verdict.attempts);
+        let counts = counts(offers, attempts.reduce(|sum, more| sum + more));
+        print(format!("{matched} of {all} transcripts match, with {counts}"));
     }
     match (problems.is_empty(), matched == all) {
         (false, _) => Err(problems),
@@ -65,10 +68,20 @@ pub fn run(args: Args, _: &Registry) -> Result<Status, Problems> {
 }
 
 fn describe(path: &Path, verdict: &Verdict) -> String {
-    let (path, Verdict { operations, offers, .. }) = (path.display(), verdict);
+    let (path, operations) = (path.display(), verdict.operations);
+    let counts = counts(verdict.offers, verdict.attempts);
     match &verdict.difference {
-        None => format!("ok      {path}: {operations} operations, {offers} offers"),
+        None => format!("ok      {path}: {operations} operations, {counts}"),
         Some(difference) => format!("FAILED  {path}, {difference}"),
+    }
+}
+
+/// Mesos makes offers, and Kubernetes makes attempts on pods.
+fn counts(offers: usize, attempts: Option<usize>) -> String {
+    match (offers, attempts) {
+        (_, None) => format!("{offers} offers"),
+        (0, Some(attempts)) => format!("{attempts} attempts"),
+        (_, Some(attempts)) => format!("{offers} offers and {attempts} attempts"),
     }
 }
 

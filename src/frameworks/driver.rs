@@ -121,6 +121,7 @@ impl FrameworkDriver {
                     decider.work_queued(context, job);
                     model.work_queued(context, job);
                 }
+                News::Requeued(_) => {}
                 News::Ended(job) => model.job_ended(context, job),
             }
         }

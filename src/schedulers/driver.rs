@@ -191,7 +191,10 @@ impl SchedulerDriver {
                     News::Queued(job) if cluster.state.recount_pending(job, tenant) => {
                         scheduler.job_waiting(cluster, job)?
                     }
-                    News::Submitted(_) | News::Queued(_) => {}
+                    News::Requeued(task) if cluster.job(task.job()).is_some() => {
+                        scheduler.task_requeued(cluster, task)?
+                    }
+                    News::Submitted(_) | News::Queued(_) | News::Requeued(_) => {}
                     News::Ended(job) => {
                         cluster.state.remove_job(job, tenant);
                         scheduler.job_ended(cluster, job)?;

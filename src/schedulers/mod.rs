@@ -24,7 +24,7 @@ pub use agents::{Agent, Room};
 pub use cluster::Cluster;
 pub use draft::Draft;
 pub use driver::SchedulerDriver;
-pub use kinds::builtin_schedulers;
+pub use kinds::{builtin_schedulers, kubernetes};
 pub use mistake::Mistake;
 pub use model::{MakeScheduler, SchedulerKind};
 pub use requests::{Request, Timer};

@@ -1,6 +1,7 @@
 //! The trait that every scheduler without offers implements.
 
 use super::{Cluster, Mistake, PlacedTask, TenantId};
+use crate::machines::WorkId;
 use crate::record::{AgentId, Counter, JobId, TaskOutcome};
 
 /// Places the tasks of all tenants, with the whole cluster in view. Only [`Scheduler::schedule`]
@@ -15,6 +16,12 @@ pub trait Scheduler {
 
     /// Tasks of this job became pending: new ones, a later stage, or one to be tried again.
     fn job_waiting(&mut self, cluster: &mut Cluster<'_>, job: JobId) -> Result<(), Mistake> {
+        Ok(())
+    }
+
+    /// A task that has stopped is pending again. [`Scheduler::job_waiting`] follows, once its job
+    /// may be placed.
+    fn task_requeued(&mut self, cluster: &mut Cluster<'_>, task: WorkId) -> Result<(), Mistake> {
         Ok(())
     }
 

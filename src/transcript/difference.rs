@@ -9,14 +9,16 @@ use super::Stop;
 /// How many rows of shares are shown, besides those of frameworks that the difference names.
 const ROWS_SHOWN: usize = 20;
 
-/// Where a replay first parted from Mesos.
+/// Where a replay first parted from the recording.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
     /// The line of the transcript.
     pub line: usize,
     /// Such as `offer`.
     pub what: String,
-    /// What Mesos gave.
+    /// The name of the program that was recorded.
+    pub real: &'static str,
+    /// What that program gave. The field has this name in the JSON of `verify`, whichever it was.
     pub mesos: String,
     /// What offersim gave.
     pub offersim: String,
@@ -61,6 +63,7 @@ pub(super) fn differs(what: impl Display, mesos: impl Display, offersim: impl Di
     Stop::Differs(Box::new(Difference {
         line: 0,
         what: what.to_string(),
+        real: "Mesos",
         mesos: text(&mesos).unwrap_or("nothing".into()),
         offersim: text(&offersim).unwrap_or("nothing".into()),
         shares: Vec::new(),
@@ -78,8 +81,10 @@ pub(super) fn compare<T: PartialEq + Display>(
 impl Display for Difference {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "line {}: {} differs", self.line, self.what)?;
-        writeln!(formatter, "  Mesos:    {}", self.mesos)?;
-        writeln!(formatter, "  offersim: {}", self.offersim)?;
+        let width = self.real.len().max("offersim".len()) + 1;
+        for (program, result) in [(self.real, &self.mesos), ("offersim", &self.offersim)] {
+            writeln!(formatter, "  {:width$} {result}", format!("{program}:"))?;
+        }
         if self.shares.is_empty() {
             return Ok(());
         }

@@ -1,9 +1,10 @@
-//! Replaying recordings of real Mesos through our allocator and our master.
+//! Replaying recordings of real Mesos and Kubernetes through the code that a run uses.
 //!
-//! A transcript has one JSON object a line: an operation, with what Mesos answered.
+//! A transcript has one JSON object a line: an operation, with what the real program answered.
 
 mod allocator;
 mod difference;
+mod kubernetes;
 mod master;
 
 use std::path::{Path, PathBuf};
@@ -32,6 +33,7 @@ enum Subject {
     Allocator(allocator::Transcript),
     /// Each step with its line.
     Master(Vec<(usize, master::Step)>),
+    Kubernetes(Vec<(usize, kubernetes::Line)>),
 }
 
 /// What a replay found.
@@ -41,6 +43,8 @@ pub struct Verdict {
     pub operations: usize,
     /// The offers that matched.
     pub offers: usize,
+    /// For a transcript of Kubernetes, the attempts on pods that matched.
+    pub attempts: Option<usize>,
     /// The first recorded result that did not match. The replay stops there.
     pub difference: Option<Difference>,
 }
@@ -86,7 +90,9 @@ impl Transcript {
         let Some(first) = next_filled(&mut lines)? else {
             return Err(Problem::new("this file has no operations").help(FORM).in_file(path));
         };
-        let subject = if master::is_first_line(&first) {
+        let subject = if kubernetes::is_first_line(&first) {
+            Subject::Kubernetes(parse_all(first, lines, path)?)
+        } else if master::is_first_line(&first) {
             Subject::Master(parse_all(first, lines, path)?)
         } else {
             let transcript = allocator::Transcript::new(parse_all(first, lines, path)?);
@@ -100,6 +106,7 @@ impl Transcript {
         let verdict = match &self.subject {
             Subject::Allocator(transcript) => transcript.replay(stopwatch),
             Subject::Master(steps) => master::replay(steps),
+            Subject::Kubernetes(lines) => kubernetes::replay(lines),
         };
         verdict.map_err(|problem| problem.in_file(&self.path))
     }

@@ -329,7 +329,7 @@ impl JobBook {
             self.queue.insert(job, stage);
         }
         self.pending_count += 1;
-        self.news.push_back(News::Queued(work.job));
+        self.news.extend([News::Requeued(work), News::Queued(work.job)]);
         let pending = Record::TaskPending { job: work.job, task: work.index };
         driver.sink().emit_if_wanted(driver.now(), pending);
     }

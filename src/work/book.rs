@@ -65,6 +65,8 @@ impl Order {
 pub enum News {
     Submitted(JobId),
     Queued(JobId),
+    /// This task is pending again. `Queued` follows.
+    Requeued(WorkId),
     Ended(JobId),
 }
 

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::constraints::Test;
 use super::stage::Stage;
 use super::{JobKind, JobRules, Spread};
 use crate::allocator::AgentInfo;
@@ -175,6 +176,18 @@ impl Job {
             .filter_map(|stage| Some((self.work(stage.pending().next()?), stage.pending_count())))
     }
 
+    /// For each runnable stage, the first and the count of its last tasks that were never placed.
+    /// They are numbered in a row.
+    pub fn never_placed(&self) -> impl Iterator<Item = (WorkId, u32)> {
+        let untouched = self.stages.iter().filter(|stage| stage.is_queued()).map(Stage::untouched);
+        untouched.filter(|it| !it.is_empty()).map(|it| (self.work(it.start), it.end - it.start))
+    }
+
+    /// Its task of this number, if it has so many.
+    pub fn task(&self, index: u32) -> Option<WorkId> {
+        (index < self.task_count()).then(|| self.work(index))
+    }
+
     /// Whether this task of it could be placed now.
     pub fn is_pending(&self, work: WorkId) -> bool {
         work.job == self.id && self.stage(work).is_pending(work.index)
@@ -222,6 +235,14 @@ impl Job {
     /// Whether it has any constraint.
     pub fn has_constraints(&self) -> bool {
         !self.spreads.is_empty()
+    }
+
+    /// Whether one of its constraints depends on where its other tasks are, as `unique` does.
+    pub fn has_spread_constraints(&self) -> bool {
+        let constraints = &self.kind.rules.constraints;
+        constraints
+            .iter()
+            .any(|each| !matches!(each.test, Test::Among { .. } | Test::Matches { .. }))
     }
 
     /// Whether one of its constraints is on this attribute.

@@ -45,6 +45,13 @@ fn the_master_is_recognised_and_answers_as_mesos_did() {
 }
 
 #[test]
+fn kubernetes_is_recognised_and_its_attempts_are_counted() {
+    let path = project("tests/transcripts/kubernetes");
+    (Scratch::new().run(&["verify", path.to_str().unwrap()]).succeeds())
+        .says("43 of 43 transcripts match, with 4190 attempts");
+}
+
+#[test]
 fn bulk_operations_make_the_offers_that_mesos_made() {
     assert_eq!(verify_recorded("bench")["matched"], 6);
 }

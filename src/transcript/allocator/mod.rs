@@ -32,7 +32,7 @@ impl Transcript {
         let mut verdict = Verdict {
             operations: self.steps.len(),
             offers: replay.map_or(0, |replay| replay.offers),
-            difference: None,
+            ..Verdict::default()
         };
         let Some((index, stop)) = stop else {
             return Ok(verdict);

@@ -3,6 +3,7 @@
 mod batch;
 mod contract;
 mod fair_share;
+mod kubernetes;
 mod omega;
 mod properties;
 

@@ -10,10 +10,12 @@ use crate::simulation::tests::shipped::shipped_scenarios;
 use crate::{Registry, Scenario};
 
 /// Each kind, in the settings that place tasks differently.
-pub const SCHEDULERS: [&str; 7] = [
+pub const SCHEDULERS: [&str; 9] = [
     "kind = 'central', abandon = false",
     "kind = 'shared-state', abandon = false",
     "kind = 'shared-state', abandon = false, conflicts = 'coarse', transactions = 'all-or-nothing'",
+    "kind = 'kubernetes'",
+    "kind = 'kubernetes', strategy = 'most-allocated', max_pods = 3, decision_time = 0.1, grace_period = 2",
     "kind = 'batch'",
     "kind = 'batch', order = 'fair-tree', backfill = 'easy', period = 20, age_weight = 9000, size_weight = 9000",
     "kind = 'fair-share'",
