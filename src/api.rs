@@ -116,12 +116,17 @@ impl Scenario {
         let files = RunFiles {
             name: self.name().to_owned(),
             inputs: Inputs::new(self.files_read()),
-            scenario: self.document.to_toml(),
+            scenario: results::scenario_text(self, &folder),
             figure_kinds: figures::run_kinds(),
         };
         let staging = Staging::create(&folder, files)?;
-        let outcome =
-            results::run_into(self, staging.path(), &options.command, options.check, watcher)?;
+        let outcome = results::run_into(
+            self,
+            (staging.path(), &folder),
+            &options.command,
+            options.check,
+            watcher,
+        )?;
         if options.explain {
             let everyone = crate::explain::Subject::default();
             crate::explain::explain(self, &everyone, watcher)?.write_into(staging.path())?;

@@ -85,6 +85,12 @@ pub mod policy {
     pub use crate::record::{AgentId, FrameworkId};
 }
 
+/// What a metric of your own is written against.
+pub mod metric {
+    pub use crate::metrics::{AttemptRecord, JobRecord, Metric, RunRecord};
+    pub use crate::record::{JobId, JobOutcome, TaskOutcome};
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/extending.md")]
 struct Extending;
@@ -95,6 +101,8 @@ pub mod internals {
     #[cfg(feature = "cli")]
     pub use crate::cli::embedded::{Drawing, convert, plot, table};
     pub use crate::engine::EventQueue;
+    pub use crate::registry::OwnPart;
+    pub use crate::sweep::{Recorded, Reproduction};
     pub use crate::transcript::{Stopwatch, Transcript};
 
     /// Reads a top-level key as a duration.

@@ -1,7 +1,7 @@
 //! `offersim check`: validates a scenario without running it.
 
 use super::Status;
-use super::scenario_args::ScenarioArgs;
+use super::scenario_args::{ScenarioArgs, checked};
 use super::table::counted;
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
@@ -15,7 +15,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
-    let (document, scenario) = args.scenario.load(registry)?;
+    let document = args.scenario.document()?;
+    let scenario = checked(&document, registry)?;
     let catalog = &scenario.catalog;
     let mut parts = vec![
         counted(catalog.agents.len(), "agent"),
@@ -35,6 +36,8 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         let sweep = Sweep::new(&document, &SweepOptions::default(), registry, None)?;
         super::warn(sweep.warnings().iter().filter(|warning| !is_shown(warning)));
         parts.push(format!("a sweep of {}", counted(sweep.cells().len(), "cell")));
+    } else {
+        super::warn(scenario.redrawn_clusters().iter());
     }
     super::print(format!("{} is valid: {}.", args.scenario.path.display(), parts.join(", ")));
     Ok(Status::Done)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::progress::Progress;
-use super::scenario_args::ScenarioArgs;
+use super::run_args::RunArgs;
 use super::table::{TextTable, counted, figure};
 use super::{Status, print, summary, warn};
 use crate::engine::Time;
@@ -33,7 +33,7 @@ const WIDTH: usize = 96;
   offersim explain s.toml --against-set allocator.sorter=random")]
 pub struct Args {
     #[command(flatten)]
-    scenario: ScenarioArgs,
+    run: RunArgs,
 
     /// Only this framework, or this copy of one
     #[arg(long, value_name = "NAME", conflicts_with_all = ["at", "against", "against_set"])]
@@ -70,7 +70,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
-    let (_, scenario) = args.scenario.load(registry)?;
+    let scenario = args.run.load(registry)?;
     let (text, value) = if let Some((at, agent)) = args.at.zip(args.agent.as_deref()) {
         let moment = explain::look_at(&scenario, agent, Time::from_micros(at))?;
         (show_moment(&moment), json!(moment))
@@ -221,14 +221,15 @@ fn compare(
     scenario: &Scenario,
     registry: &Registry,
 ) -> Result<(String, serde_json::Value), Problems> {
-    let seed = args.scenario.seed.map(|seed| format!("seed={seed}"));
-    let set = args.scenario.set.iter().chain(&seed).chain(&args.against_set);
-    let second = ScenarioArgs {
-        path: args.against.as_ref().unwrap_or(&args.scenario.path).clone(),
-        set: set.cloned().collect(),
-        seed: None,
-    };
-    let (_, other) = second.load(registry)?;
+    let mut second = args.run.clone();
+    if let Some(path) = &args.against {
+        (second.scenario.path, second.variant, second.cell) = (path.clone(), None, Vec::new());
+    }
+    // A folder brings its seed, which the second run must share.
+    let is_given = second.scenario.seed.take().is_some() || args.run.scenario.path.is_dir();
+    second.scenario.set.extend(is_given.then(|| format!("seed={}", scenario.seed())));
+    second.scenario.set.extend(args.against_set.clone());
+    let other = second.load(registry)?;
     let Some(Difference { at, shared, only }) = explain::first_difference(scenario, &other)? else {
         return Ok(("The runs make the same decisions.".into(), json!({ "at": null })));
     };
@@ -236,9 +237,9 @@ fn compare(
     let text = format!(
         "The runs part at {at} s, after {} in common.\n\nOnly in {}:\n{}\nOnly in {}{}:\n{}",
         counted(shared, "decision"),
-        args.scenario.path.display(),
+        args.run.scenario.path.display(),
         list(&only[0]),
-        second.path.display(),
+        second.scenario.path.display(),
         changes.collect::<String>(),
         list(&only[1]),
     );

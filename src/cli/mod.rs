@@ -11,7 +11,9 @@ mod new;
 mod perfetto;
 mod plot;
 mod progress;
+mod reproduce;
 mod run;
+mod run_args;
 mod scenario_args;
 mod schema;
 mod summary;
@@ -62,6 +64,7 @@ commands! {
     Table => table,
     Explain => explain,
     Perfetto => perfetto,
+    Reproduce => reproduce,
     Trace => trace,
     Import => import,
     Verify => verify,
@@ -171,6 +174,12 @@ fn program() -> Result<PathBuf, Problem> {
         None => std::env::current_exe(),
     }
     .map_err(|error| Problem::io("find", "this program", &error))
+}
+
+/// The first word of a command that repeats a result. Only the user's program has the user's models.
+fn program_name(registry: &Registry) -> String {
+    let own = PROGRAM.get().filter(|_| !registry.is_built_in()).and_then(|path| path.file_name());
+    own.map_or("offersim".into(), |name| name.to_string_lossy().into())
 }
 
 /// Where results go unless `--out` says. A name cannot lead out of `out`. One that is too long for

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read};
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::scenario_args::ScenarioArgs;
+use super::run_args::RunArgs;
 use super::table::counted;
 use super::{Status, print};
 use crate::explain::export_timeline;
@@ -20,7 +20,7 @@ use crate::results::Inputs;
 #[command(after_help = "Example:\n  offersim perfetto s.toml --set duration=10m --out s.json")]
 pub struct Args {
     #[command(flatten)]
-    scenario: ScenarioArgs,
+    run: RunArgs,
 
     /// The file to write [default: out/NAME.perfetto.json]
     #[arg(long, value_name = "FILE")]
@@ -33,7 +33,7 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     let progress = Progress::new();
-    let (_, scenario) = args.scenario.load(registry)?;
+    let scenario = args.run.load(registry)?;
     let path = args.out.unwrap_or_else(|| super::default_out(scenario.name(), ".perfetto.json"));
     Inputs::new(scenario.files_read()).check([path.clone()])?;
     if path.exists() && !is_timeline(&path) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::scenario_args::ScenarioArgs;
+use super::run_args::RunArgs;
 use super::table::counted;
 use super::{Status, note, print, summary, warn};
 use crate::api::{RunOptions, RunOutcome};
@@ -19,7 +19,7 @@ use crate::sweep::slurm::{shell_line, shell_word};
 )]
 pub struct Args {
     #[command(flatten)]
-    scenario: ScenarioArgs,
+    run: RunArgs,
 
     /// The folder for the results [default: out/NAME]
     #[arg(long, value_name = "DIR")]
@@ -40,9 +40,9 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     let progress = Progress::new();
-    let (_, scenario) = args.scenario.load(registry)?;
+    let scenario = args.run.load(registry)?;
     let folder = args.out.unwrap_or_else(|| super::default_out(scenario.name(), ""));
-    let mut words = args.scenario.words("run");
+    let mut words = args.run.words("run", registry);
     words.extend(args.explain.then(|| "--explain".into()));
     let command = shell_line(&words);
     let options = RunOptions::default().folder(&folder).command(command);

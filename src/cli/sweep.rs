@@ -111,7 +111,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
-    let sweep = Sweep::new(&args.scenario.document()?, &args.options(), registry, args.jobs)?;
+    let sweep =
+        Sweep::new(&args.scenario.document()?, &args.options(registry), registry, args.jobs)?;
     warn(sweep.warnings().iter());
     if args.dry_run {
         list_cells(&sweep);
@@ -128,7 +129,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
     };
     let seconds = progress.finish();
     if args.slurm && !outcome.missing_shards.is_empty() {
-        return args.submit(&folder, &outcome.missing_shards);
+        return args.submit(&folder, &outcome.missing_shards, registry);
     }
     if !args.merge && !args.slurm {
         note(format!(
@@ -144,7 +145,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
 }
 
 impl Args {
-    fn options(&self) -> SweepOptions {
+    fn options(&self, registry: &Registry) -> SweepOptions {
         SweepOptions {
             vary: self.vary.clone(),
             zip: self.zip.clone(),
@@ -154,14 +155,14 @@ impl Args {
             baseline: self.baseline.clone(),
             precision: self.precision.clone(),
             max_seeds: self.max_seeds,
-            command: shell_line(&self.words()),
+            command: shell_line(&self.words(registry)),
             models_version: None,
         }
     }
 
     /// The command without what leaves the results as they are: where and how it is run.
-    fn words(&self) -> Vec<String> {
-        let mut words = self.scenario.words("sweep");
+    fn words(&self, registry: &Registry) -> Vec<String> {
+        let mut words = self.scenario.words("sweep", registry);
         add_option(&mut words, "--variant", &self.variant);
         add_option(&mut words, "--vary", &self.vary);
         add_option(&mut words, "--zip", &self.zip);
@@ -173,8 +174,13 @@ impl Args {
         words
     }
 
-    fn submit(&self, folder: &Path, shards: &[Shard]) -> Result<Status, Problems> {
-        let mut command = self.words();
+    fn submit(
+        &self,
+        folder: &Path,
+        shards: &[Shard],
+        registry: &Registry,
+    ) -> Result<Status, Problems> {
+        let mut command = self.words(registry);
         command[0] = super::program()?.to_string_lossy().into();
         add_option(&mut command, "--out", [folder.display()]);
         add_option(&mut command, "--jobs", self.jobs);

@@ -168,6 +168,9 @@ pub fn account(report: &Value) -> String {
         true => format!("agents {}", count(&report["used"]["agents"])),
         false => format!("jobs {}, tasks {}", count(&replayed["jobs"]), count(&replayed["tasks"])),
     };
+    if let Some(seconds) = replayed["window_from_seconds"].as_f64() {
+        text += &format!("; window from {}", super::summary::duration(seconds));
+    }
     for group in ["skipped", "left_out", "altered", "largest_machine"] {
         let counts = count(&report[group]);
         if !counts.is_empty() {

@@ -209,6 +209,16 @@ impl Node {
         }
     }
 
+    /// The value that a path leads to from here.
+    pub(crate) fn at(&self, path: &[String]) -> Option<&Node> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// A problem that points at this value.
+    pub(crate) fn problem(&self, message: impl Into<String>) -> Problem {
+        Problem::new(message).at(&self.span)
+    }
+
     /// The first value here or further in that was given as this text.
     pub(super) fn find_text(&self, text: &str) -> Option<&Node> {
         match &self.value {

@@ -217,6 +217,12 @@ impl Problems {
         self.iter().any(|problem| !problem.is_warning())
     }
 
+    /// The messages of the errors, on one line.
+    pub(crate) fn errors_in_words(&self) -> String {
+        let errors = self.iter().filter(|problem| !problem.is_warning());
+        errors.map(Problem::message).collect::<Vec<_>>().join("; ")
+    }
+
     /// Whether there is neither an error nor a warning.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

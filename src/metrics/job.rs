@@ -79,6 +79,7 @@ impl Job {
         &self,
         now: Time,
         is_censored: bool,
+        slowdown_bound: Duration,
         mut visit: impl FnMut(SampleKind, Time, Sample),
     ) {
         let Some(alone) = self.time_alone else {
@@ -86,9 +87,13 @@ impl Job {
         };
         let sample = span(self.submitted, now, 1, is_censored);
         visit(SampleKind::Completion, self.submitted, sample);
-        if let Some(slowdown) = slowdown(now - self.submitted, alone) {
-            let value = (slowdown * MICROS).round() as u64;
-            visit(SampleKind::Slowdown, self.submitted, Sample { value, ..sample });
+        let bounded = alone.max(slowdown_bound);
+        for (kind, alone) in [(SampleKind::Slowdown, alone), (SampleKind::BoundedSlowdown, bounded)]
+        {
+            if let Some(slowdown) = slowdown(now - self.submitted, alone) {
+                let value = (slowdown * MICROS).round() as u64;
+                visit(kind, self.submitted, Sample { value, ..sample });
+            }
         }
     }
 }

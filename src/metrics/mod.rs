@@ -7,6 +7,7 @@ mod account;
 mod agents;
 mod amounts;
 mod cluster;
+mod custom;
 mod digest;
 mod excess;
 mod fairness;
@@ -30,6 +31,7 @@ mod tests;
 mod view;
 mod work;
 
+pub use custom::{AttemptRecord, CUSTOM, CustomMetrics, JobRecord, Metric, RunRecord};
 pub use digest::Digest;
 pub use histogram::coarsen;
 pub use job::slowdown;

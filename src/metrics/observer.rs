@@ -31,7 +31,12 @@ pub struct MetricsSettings {
     pub windows: Vec<(String, Time, Time)>,
     /// The most points that a time series may have; 0 keeps none.
     pub series_points: usize,
+    /// In `bounded_slowdown`, a job's time alone is at least this, or else the usual bound.
+    pub slowdown_bound: Option<Duration>,
 }
+
+/// The bound that studies of batch logs use, after Feitelson and others.
+const USUAL_SLOWDOWN_BOUND: Duration = Duration::from_secs(10);
 
 /// The figures of all windows together may be as large as those of this many frameworks, which
 /// keeps them within a gigabyte.
@@ -101,7 +106,7 @@ impl Metrics {
             copies: BTreeMap::new(),
             boundaries,
             splitter: Splitter::new(&catalog),
-            work: Work::default(),
+            work: Work::new(settings.slowdown_bound.unwrap_or(USUAL_SLOWDOWN_BOUND)),
             starvation: Starvation::new(accounts, periods.len()),
             owner_delays: BTreeMap::new(),
             operations: Vec::new(),

@@ -33,15 +33,17 @@ pub enum SampleKind {
     RequeueWait,
     Completion,
     Slowdown,
+    BoundedSlowdown,
 }
 
 impl SampleKind {
-    pub const NAMED: [(Self, &str); 5] = [
+    pub const NAMED: [(Self, &str); 6] = [
         (Self::Wait, "wait_seconds"),
         (Self::JobWait, "job_wait_seconds"),
         (Self::RequeueWait, "requeue_wait_seconds"),
         (Self::Completion, "completion_seconds"),
         (Self::Slowdown, "slowdown"),
+        (Self::BoundedSlowdown, "bounded_slowdown"),
     ];
 }
 

@@ -27,6 +27,7 @@ pub struct Work {
     /// In the order of the ledger's tallies, each with a place for every period.
     pub lines: IndexMap<Line, Vec<PeriodSamples>, FxBuildHasher>,
     jobs: IndexMap<JobId, Job, FxBuildHasher>,
+    slowdown_bound: Duration,
 }
 
 /// What a record about work is entered in.
@@ -157,6 +158,10 @@ pub struct Arrival {
 
 // Records that name no live job or task are ignored here: judging them is the checker's job.
 impl Work {
+    pub fn new(slowdown_bound: Duration) -> Self {
+        Self { slowdown_bound, ..Self::default() }
+    }
+
     pub fn submit(
         &mut self,
         books: Books<'_>,
@@ -300,7 +305,7 @@ impl Work {
         if outcome != JobOutcome::Rejected {
             let mut enter = |kind, began, sample| page.sample(kind, began, sample);
             job.open_waits(now, &mut enter);
-            job.completion(now, outcome != JobOutcome::Finished, &mut enter);
+            job.completion(now, outcome != JobOutcome::Finished, self.slowdown_bound, &mut enter);
         }
         for batch in job.batches.iter_mut().filter(|batch| batch.alive > 0) {
             page.add_pending(batch, -i64::from(batch.pending));
@@ -316,7 +321,7 @@ impl Work {
                 period::record(periods, &mut all[job.line], kind, began, sample)
             };
             job.open_waits(now, &mut enter);
-            job.completion(now, true, &mut enter);
+            job.completion(now, true, self.slowdown_bound, &mut enter);
         }
         all
     }

@@ -82,9 +82,10 @@ impl Registry {
         self
     }
 
-    /// Whether a sorter or a policy has been added.
-    pub(crate) fn has_allocator_parts(&self) -> bool {
-        !self.sorters.added.is_empty() || !self.policies.added.is_empty()
+    /// The kind and the name of each sorter and policy that the user has added.
+    pub(super) fn own_allocator_parts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let sorters = self.sorters.added.keys().map(|name| (self.sorters.key, name.as_str()));
+        sorters.chain(self.policies.added.keys().map(|name| (self.policies.key, name.as_str())))
     }
 
     /// Checks the names that `[allocator]` chooses, and all tables of sorters and policies.

@@ -1,6 +1,7 @@
 //! Names to constructors of models, schedulers, sorters and policies.
 
 mod allocator;
+mod own;
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
 pub use allocator::AllocatorParts;
+pub use own::OwnPart;
 
 use crate::schedulers::{Scheduler, SchedulerKind, builtin_schedulers};
 
@@ -50,6 +52,7 @@ pub struct Registry {
     schedulers: IndexMap<String, SchedulerKind>,
     sorters: Choices<dyn Sorter>,
     policies: Choices<dyn Policy>,
+    extras: own::Extras,
 }
 
 impl Default for Registry {
@@ -58,7 +61,13 @@ impl Default for Registry {
             builtin_models().into_iter().map(|model| (model.name.clone(), model)).collect();
         let schedulers =
             builtin_schedulers().into_iter().map(|kind| (kind.name.clone(), kind)).collect();
-        Self { models, schedulers, sorters: Choices::default(), policies: Choices::default() }
+        Self {
+            models,
+            schedulers,
+            sorters: Choices::default(),
+            policies: Choices::default(),
+            extras: Default::default(),
+        }
     }
 }
 
@@ -108,9 +117,7 @@ impl Registry {
 
     /// Whether it has nothing but what is shipped.
     pub(crate) fn is_built_in(&self) -> bool {
-        !self.has_allocator_parts()
-            && self.schedulers().all(|kind| kind.schema.is_some())
-            && self.models().all(|model| model.schemas.is_some())
+        self.own_parts().is_empty()
     }
 
     pub(crate) fn model(&self, name: &str) -> Option<&Model> {

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::registry::OwnPart;
+
 /// What is needed to repeat a run, and to know that the repeat was the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +18,9 @@ pub struct RunInfo {
     /// The command line that repeats the run.
     pub command: String,
     pub inputs: Vec<InputFile>,
+    /// The user's own models and metrics.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<OwnPart>,
     /// By trace, what was read, skipped and altered.
     pub traces: Map<String, Value>,
 }
@@ -31,14 +36,16 @@ impl Default for RunInfo {
             digest: String::new(),
             command: String::new(),
             inputs: Vec::new(),
+            models: Vec::new(),
             traces: Map::new(),
         }
     }
 }
 
 /// A file that the run read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct InputFile {
+    /// From the result folder. Version 0.1.0 wrote only the name of a data file.
     pub path: String,
     pub sha256: String,
 }

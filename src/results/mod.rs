@@ -1,10 +1,12 @@
 //! Writing result folders, and reading them back.
 
 mod events;
+mod finder;
 mod folder;
 mod info;
 mod inputs;
 mod jobs;
+mod locations;
 mod rows;
 mod run;
 mod sheet;
@@ -19,11 +21,13 @@ mod writer;
 pub use crate::metrics::{
     ClusterPoint, Distribution, FairnessPoint, FrameworkRow, SharePoint, WaitBucket,
 };
+pub use finder::Finder;
 pub use folder::{Folder, read_json};
 pub use info::{InputFile, RunInfo};
 pub use inputs::{Inputs, outdated_scenario};
+pub use locations::{Locator, data_files};
 pub use rows::TaskRow;
-pub use run::{data_files, run_into};
+pub use run::{measure, run_into, scenario_text};
 #[cfg(feature = "cli")]
 pub use staging::short_hash;
 pub use staging::{RunFiles, Staging};

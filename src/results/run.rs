@@ -7,23 +7,25 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{InputFile, RunInfo, TableChoice, TableWriter, write_run};
-use crate::input::{Problem, fingerprint};
+use super::write::write_json;
+use super::{Locator, RunInfo, TableChoice, TableWriter, write_run};
+use crate::input::Problem;
+use crate::metrics::CUSTOM;
 use crate::record::Observer;
-use crate::scenario::Scenario;
+use crate::scenario::{DataPaths, Scenario};
 use crate::simulation::{self, Outcome, Progress, RunOptions};
 
-/// Runs a scenario and writes all of its result folder but the figures. `command` is the one that
-/// repeats it, and `progress` cancels it by returning false.
+/// Runs a scenario and writes all of its result folder but the figures, into `folder`, which will
+/// become `out`. `command` is the one that repeats it, and `progress` cancels it by returning false.
 pub fn run_into(
     scenario: &Scenario,
-    folder: &Path,
+    (folder, out): (&Path, &Path),
     command: &str,
     check: bool,
     progress: &mut dyn FnMut(Progress) -> bool,
 ) -> Result<Outcome, Problem> {
     // Hashed first, since the scenario may well be edited during a long run.
-    let inputs = scenario_files(scenario).chain(data_files(scenario)).collect();
+    let inputs = Locator::new(out).inputs(scenario);
     let output = &scenario.output;
     let choice = TableChoice { tasks: output.tasks, jobs: output.jobs, events: output.events };
     let writer =
@@ -36,7 +38,7 @@ pub fn run_into(
         check,
         ..RunOptions::default()
     };
-    let outcome = simulation::run(scenario, options)?;
+    let mut outcome = simulation::run(scenario, options)?;
     let writer = Rc::into_inner(writer).expect("the run has let go of its observers");
     writer.into_inner().finish()?;
 
@@ -49,29 +51,46 @@ pub fn run_into(
         digest: outcome.digest.clone(),
         command: command.to_owned(),
         inputs,
+        models: scenario.registry.own_parts(),
         traces: scenario.reports.iter().map(report).collect(),
         ..RunInfo::default()
     };
-    write_run(folder, &info, &outcome.summary, &outcome.tables, &scenario.document.to_toml())?;
+    write_run(folder, &info, &outcome.summary, &outcome.tables, &scenario_text(scenario, out))?;
+    if let Some(metrics) = scenario.registry.table_metrics() {
+        for (name, value) in metrics.measure(folder).map_err(Problem::new)? {
+            outcome.summary[CUSTOM][name] = value.into();
+        }
+        write_json(&folder.join(super::SUMMARY), &outcome.summary)?;
+        let late = scenario.expectations.iter().filter(|each| each.needs_tables);
+        outcome.failed_expectations.extend(late.filter_map(|each| each.failure(&outcome.summary)));
+    }
     Ok(outcome)
 }
 
-/// A scenario that came through a pipe cannot be read again, and is left out.
-fn scenario_files(scenario: &Scenario) -> impl Iterator<Item = InputFile> {
-    let files = scenario.document.files().iter().filter(|path| path.is_file());
-    files.filter_map(|path| {
-        Some(InputFile { path: path.display().to_string(), sha256: fingerprint(path).ok()?.1 })
-    })
+/// Runs a scenario for its summary. Tables are written only if a metric needs them, and not kept.
+/// Otherwise its series have at most `series_points`.
+pub fn measure(
+    scenario: &Scenario,
+    series_points: usize,
+    progress: &mut dyn FnMut(Progress) -> bool,
+) -> Result<Outcome, Problem> {
+    if scenario.registry.table_metrics().is_none() {
+        let options = RunOptions {
+            progress: Some(progress),
+            most_series_points: Some(series_points),
+            ..RunOptions::default()
+        };
+        return simulation::run(scenario, options);
+    }
+    let folder =
+        tempfile::tempdir().map_err(|error| Problem::io("make", "a temporary folder", &error))?;
+    run_into(scenario, (folder.path(), folder.path()), "", false, progress)
 }
 
-/// The traces and machine tables that a scenario has read.
-pub fn data_files(scenario: &Scenario) -> Vec<InputFile> {
-    let files =
-        scenario.reports.iter().filter_map(|(_, report)| report["files"].as_array()).flatten();
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    files
-        .map(|file| InputFile { path: text(&file["name"]), sha256: text(&file["sha256"]) })
-        .collect()
+/// The `scenario.toml` of a run's folder.
+pub fn scenario_text(scenario: &Scenario, out: &Path) -> String {
+    let (locator, document) = (Locator::new(out), &scenario.document);
+    DataPaths::rewritten(document, &DataPaths::of(document), |path| locator.relocate(path))
 }
 
 /// The scalars that any agent has at any time.

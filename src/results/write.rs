@@ -35,7 +35,7 @@ pub fn write_run(
     write_json(&folder.join(super::RUN), info)
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Problem> {
+pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Problem> {
     let write = || -> io::Result<()> {
         let mut file = BufWriter::new(File::create(path)?);
         serde_json::to_writer_pretty(&mut file, value)?;

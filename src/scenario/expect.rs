@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::RunSettings;
 use super::load::Loader;
 use crate::engine::Time;
-use crate::input::{NonNegative, Problem, Table};
-use crate::metrics::{Metrics, MetricsSettings, check_path, lookup};
+use crate::input::{NonNegative, Problem, Table, split_path};
+use crate::metrics::{CUSTOM, Metrics, MetricsSettings, check_path, lookup};
 use crate::record::Catalog;
 
 /// Covers the last bits of a figure that was computed in floating point.
@@ -35,6 +35,8 @@ pub struct ExpectSettings {
 
 pub struct Expectation {
     pub settings: ExpectSettings,
+    /// Whether its metric is known only once the tables are written.
+    pub needs_tables: bool,
     /// An empty problem at the table's `metric`, to be given its message.
     place: Problem,
 }
@@ -93,8 +95,11 @@ impl Loader<'_> {
         run: Option<&RunSettings>,
     ) -> Vec<Expectation> {
         let tables = root.list("expect", &mut self.problems);
-        let outline = (!tables.is_empty())
-            .then(|| Metrics::new(catalog.clone(), metrics).summary(Time::ZERO, self.seed));
+        let outline = (!tables.is_empty()).then(|| {
+            let mut outline = Metrics::new(catalog.clone(), metrics).summary(Time::ZERO, self.seed);
+            self.registry.metric_names().for_each(|name| outline[CUSTOM][name] = Value::Null);
+            outline
+        });
         let is_sound = !self.problems.has_errors();
         let end = run
             .filter(|run| !run.drain)
@@ -153,6 +158,11 @@ impl Loader<'_> {
         {
             self.error(table, "metric", fault, "a metric is a dotted path in summary.json");
         }
-        Some(Expectation { settings, place: table.problem("metric", "") })
+        let is_custom = split_path(&settings.metric).is_ok_and(|parts| parts[0] == CUSTOM);
+        if is_custom && settings.at.is_some() {
+            self.error(table, "at", "a metric of your own is known only at the end", "remove `at`");
+        }
+        let needs_tables = is_custom && self.registry.table_metrics().is_some();
+        Some(Expectation { settings, needs_tables, place: table.problem("metric", "") })
     }
 }

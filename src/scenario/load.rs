@@ -244,7 +244,9 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
     let series_memory = loader.budget_figures(&root, output.series_points as usize);
     let catalog = Arc::new(std::mem::take(&mut loader.catalog));
     let warmup = run.as_ref().map_or(Duration::ZERO, |run| run.warmup);
-    let metrics = MetricsSettings { warmup, windows, series_points: output.series_points as usize };
+    let slowdown_bound = run.as_ref().and_then(|run| run.slowdown_bound);
+    let series_points = output.series_points as usize;
+    let metrics = MetricsSettings { warmup, windows, series_points, slowdown_bound };
     let expectations = loader.read_expectations(&root, &catalog, &metrics, run.as_ref());
     root.finish(&mut loader.problems);
 

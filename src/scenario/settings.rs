@@ -27,6 +27,8 @@ pub struct RunSettings {
     /// Left out of time averages, as are the waits of work submitted in it. Default: 0.
     #[serde(default)]
     pub warmup: Duration,
+    /// In `bounded_slowdown`, a job's time alone counts as at least this. Default: 10 s.
+    pub slowdown_bound: Option<Duration>,
     /// At `duration` arrivals stop, and the run goes on until its last job ends. Default: false.
     #[serde(default)]
     pub drain: bool,

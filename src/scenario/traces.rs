@@ -65,6 +65,7 @@ impl Loader<'_> {
             Err(problems) => return self.problems.extend(problems),
         };
         self.problems.extend(trace.warnings().iter().cloned());
+        self.warn_of_early_end(table, &trace, &settings);
         self.reports.push((table.path(), trace.report()));
         let frameworks: Vec<_> = if table.has("split_by") {
             trace.split_values().iter().map_while(|value| self.split_copy(group, value)).collect()
@@ -113,6 +114,22 @@ impl Loader<'_> {
             });
         }
         self.problems.extend(misfits.warning(table));
+    }
+
+    fn warn_of_early_end(&mut self, table: &Table<'_>, trace: &Trace, settings: &TraceSettings) {
+        let Some(end) = self.duration.filter(|end| trace.ends_well_before(*end)) else {
+            return;
+        };
+        let (last, end) = (trace.span().as_secs_f64(), end.as_secs_f64());
+        let message = format!(
+            "the trace's arrivals end early, at {last:.0} s of a run of {end:.0} s, so the last {:.0}% dilutes every average",
+            100.0 * (end - last) / end
+        );
+        let help = "shorten `duration`, or replay more of the trace";
+        match settings.scales_gaps_to_load() {
+            true => self.warning(table, "load", message, format!("`load` changes the gaps between jobs, and with them the trace's length; set `load_by = \"resampling\"`, {help}")),
+            false => self.warning(table, "path", message, help),
+        }
     }
 
     /// Constraints belong to a kind of job, so each choice of GPU models makes a kind of its own.

@@ -9,7 +9,7 @@ use super::{Ended, Simulation, stuck};
 use crate::checks::Checker;
 use crate::engine::Time;
 use crate::input::{Problem, Problems};
-use crate::metrics::{Digest, Metrics, Tables};
+use crate::metrics::{CustomMetrics, Digest, Metrics, Tables};
 use crate::record::{Observer, Record, Sink};
 use crate::scenario::{Expectation, Scenario, Supply};
 use crate::work::report_unfinished;
@@ -57,6 +57,7 @@ pub struct Outcome {
 
 struct Observers {
     metrics: Option<Metrics>,
+    custom: Option<CustomMetrics>,
     digest: Digest,
     operator_calls: u64,
     checker: Option<Rc<RefCell<Checker>>>,
@@ -67,6 +68,9 @@ impl Observer for Observers {
     fn observe(&mut self, now: Time, record: &Record<'_>) {
         if let Some(metrics) = &mut self.metrics {
             metrics.observe(now, record);
+        }
+        if let Some(custom) = &mut self.custom {
+            custom.observe(now, record);
         }
         self.digest.observe(now, record);
         self.operator_calls += u64::from(matches!(record, Record::Operation { .. }));
@@ -132,6 +136,11 @@ impl<'a> Run<'a> {
             settings.series_points.min(options.most_series_points.unwrap_or(usize::MAX));
         let observers = Rc::new(RefCell::new(Observers {
             metrics: Some(Metrics::new(scenario.catalog.clone(), &settings)),
+            custom: CustomMetrics::new(
+                scenario.registry.new_metrics(),
+                scenario.catalog.clone(),
+                scenario.metrics.warmup,
+            ),
             digest: Digest::default(),
             operator_calls: 0,
             checker: checker.clone(),
@@ -141,7 +150,8 @@ impl<'a> Run<'a> {
         let simulation =
             Simulation { checker, ..Simulation::new(scenario, sink, !options.runs_idle_cycles)? };
         let timed = |each: &'a Expectation| (each.settings.at.unwrap_or(Time::NEVER), each);
-        let mut expectations: Vec<_> = scenario.expectations.iter().map(timed).collect();
+        let expectations = scenario.expectations.iter().filter(|each| !each.needs_tables);
+        let mut expectations: Vec<_> = expectations.map(timed).collect();
         expectations.sort_by_key(|&(at, _)| at);
         expectations.reverse();
         let failed_expectations = Problems::default();
@@ -176,7 +186,6 @@ impl<'a> Run<'a> {
         let waiters = self.simulation.waiters(end, ended);
         summary["ended"] = ended.name().into();
         summary["stuck"] = serde_json::to_value(&waiters).unwrap_or_default();
-        self.test_expectations(Time::NEVER, &summary);
         let mut warnings = Problems::default();
         for (message, help) in std::mem::take(&mut self.simulation.outbox.warnings) {
             warnings.push(Problem::new(message).help(help).warning());
@@ -184,6 +193,10 @@ impl<'a> Run<'a> {
         warnings.extend(stuck::describe(&waiters, end, ended));
         warnings.extend(missed_events(self.scenario, end));
         report_unfinished(self.simulation.books(), self.simulation.master().sink(), end);
+        if let Some(custom) = self.observers.borrow_mut().custom.take() {
+            custom.finish(end, &mut summary);
+        }
+        self.test_expectations(Time::NEVER, &summary);
         // The tables can then use its memory.
         drop(self.simulation);
         let mut observers = self.observers.borrow_mut();

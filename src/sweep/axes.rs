@@ -10,7 +10,7 @@ use crate::input::{
 };
 
 /// The name of the axis whose values are the named variants.
-const VARIANT: &str = "variant";
+pub const VARIANT: &str = "variant";
 
 /// One value of an axis.
 #[derive(Clone, Default)]
@@ -18,6 +18,12 @@ pub struct Choice {
     /// One for each of the axis's paths.
     pub labels: Vec<String>,
     pub changes: Vec<(String, Node)>,
+}
+
+impl Choice {
+    pub fn apply(&self, document: &mut Document) -> Result<(), Problem> {
+        self.changes.iter().try_for_each(|(path, node)| document.set_node(path, node.clone()))
+    }
 }
 
 /// One path and its values, or several paths that move together.
@@ -199,6 +205,57 @@ fn collect_changes(
     } else {
         changes.push((inner.path(), node.clone()));
     }
+}
+
+/// Every value that the axes set.
+pub fn values(axes: &[Axis]) -> impl Iterator<Item = &Node> {
+    let choices = axes.iter().flat_map(|axis| &axis.choices);
+    choices.flat_map(|choice| &choice.changes).map(|(_, node)| node)
+}
+
+/// A warning for each value of a variant that another axis replaces.
+pub fn overridden(axes: &[Axis]) -> Problems {
+    let others = axes.iter().flat_map(|axis| &axis.paths).filter(|path| *path != VARIANT);
+    let others: Vec<_> = others.filter_map(|path| Some((path, split_path(path).ok()?))).collect();
+    let mut problems = Problems::default();
+    // An axis that is zipped with the variants adds one change after each variant's own.
+    let variants = axes.iter().filter(|axis| axis.paths[0] == VARIANT);
+    for (axis, choice) in variants.flat_map(|axis| axis.choices.iter().map(move |it| (axis, it))) {
+        for (path, node) in &choice.changes[..choice.changes.len() + 1 - axis.paths.len()] {
+            let own = split_path(path).unwrap_or_default();
+            for (other, parts) in &others {
+                let replaced = match parts.strip_prefix(&own[..]) {
+                    Some(rest) => node.at(rest),
+                    None => own.starts_with(parts).then_some(node),
+                };
+                problems.extend(replaced.map(|node| {
+                    let variant = &choice.labels[0];
+                    node.problem(format!("the axis `{other}` overrides this value of the variant `{variant}`"))
+                        .help("vary a name in `[parameters]`, and write \"${NAME}\" in the variants that should follow it")
+                        .warning()
+                }));
+            }
+        }
+    }
+    problems
+}
+
+/// Makes the changes of one variant of the scenario's `[sweep]`.
+pub fn apply_variant(document: &mut Document, name: &str) -> Result<(), Problems> {
+    let mut gatherer =
+        Gatherer { document, seed: 0, variants: IndexMap::new(), axes: IndexMap::new() };
+    let mut problems = Problems::default();
+    gatherer.read_variants(&document.root().child("sweep", &mut problems), &mut problems);
+    let variants = gatherer.variants;
+    if problems.has_errors() {
+        return Err(problems);
+    }
+    let variant = variants.get(name).ok_or_else(|| {
+        Problem::new(format!("the scenario has no variant `{}`", excerpt(name)))
+            .help("variants are the tables `[sweep.variants.NAME]`")
+            .suggest(name, variants.keys().map(String::as_str))
+    })?;
+    Ok(variant.apply(document)?)
 }
 
 /// The index of the axis that varies a path, and of the path within it.

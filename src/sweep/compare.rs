@@ -8,19 +8,21 @@ use rayon::prelude::*;
 
 use super::execute::Watcher;
 use super::record::{HEADLINES, Record, goodput_beside, matches, matching_metrics, metrics_of};
-use super::review::stuck;
+use super::review::{narrow_seeds, stuck};
 use super::settling::unsettled;
 use super::simulate::{scenario_with_seed, simulate, threads};
-use super::statistics::Estimate;
+use super::statistics::{Estimate, seeds_change_nothing};
 use super::{Side, SweepProgress, tables};
 use crate::input::{Problem, Problems};
 use crate::registry::Registry;
 use crate::scenario::SweepSettings;
 
 /// What a comparison shows after the headlines, unless metrics are asked for.
-const USUAL: [&str; 7] = [
+const USUAL: [&str; 9] = [
+    "custom",
     "wait_seconds.p99",
     "slowdown.mean",
+    "bounded_slowdown.mean",
     "cluster.utilisation.*",
     "simulated_seconds",
     "tasks.finished",
@@ -48,6 +50,7 @@ impl Difference {
     /// What the interval says of B.
     pub fn verdict(&self) -> &'static str {
         match self.paired.interval() {
+            None if self.paired.count > 1 => "no verdict",
             None => "one run only",
             Some((0.0, 0.0)) => "same",
             Some((low, _)) if low > 0.0 => "higher",
@@ -113,9 +116,16 @@ pub fn compare(
         warnings.push(Problem::new(message).warning());
     }
     threads(jobs)?.install(|| fill(&mut sides, &seeds, registry, watcher))?;
+    let replays_same_jobs = sides.iter().all(|side| side.replays_same_jobs);
+    if seeds.len() > 1 {
+        warnings.extend(sides.iter().flat_map(|side| side.redrawn_clusters.clone()));
+    }
     let [a, b] = sides.map(|mut side| {
         seeds.iter().filter_map(|seed| side.runs.remove(seed)).collect::<Vec<Record>>()
     });
+    // A difference has an interval as long as the seeds change one side.
+    let changed = if seeds_change_nothing(&a) { &b } else { &a };
+    warnings.extend(narrow_seeds(changed, replays_same_jobs));
     for (name, records) in [("A", &a), ("B", &b)] {
         let doubt = stuck(records).or_else(|| unsettled(records));
         warnings.extend(doubt.map(|problem| {

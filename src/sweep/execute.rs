@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::record::Record;
 use super::review::review;
-use super::simulate::simulate;
+use super::simulate::simulate_within;
 use super::store::Store;
 use super::tables::{Tables, replaced_files};
 use super::{Shard, Sweep};
@@ -213,10 +213,7 @@ impl Execution<'_> {
                 return Err(Problem::new("a data file changed during the sweep")
                     .help("run the same command again"));
             }
-            Err(problems) => {
-                let errors = problems.iter().filter(|problem| !problem.is_warning());
-                Record::of_failure(errors.map(Problem::message).collect::<Vec<_>>().join("; "))
-            }
+            Err(problems) => Record::of_failure(problems.errors_in_words()),
         };
         if record.failure.is_some() && !self.go_on() {
             return Err(stopped());
@@ -227,19 +224,8 @@ impl Execution<'_> {
     }
 
     fn simulate(&self, cell: usize, scenario: &Scenario) -> Record {
-        let run = || simulate(scenario, &|| self.go_on());
-        let Some(wrapper) = &self.sweep.wrapper else {
-            return run();
-        };
-        let which = match self.sweep.grid.describe(cell) {
-            values if values.is_empty() => format!("seed={}", scenario.seed()),
-            values => format!("{values}, seed={}", scenario.seed()),
-        };
-        let mut record = Record::default();
-        match wrapper(&which, &mut || record = run()) {
-            Ok(()) => record,
-            Err(message) => Record::of_failure(message),
-        }
+        let (wrapper, values) = (self.sweep.wrapper.as_deref(), self.sweep.grid.describe(cell));
+        simulate_within(wrapper, &values, scenario, &|| self.go_on())
     }
 
     fn go_on(&self) -> bool {

@@ -73,9 +73,7 @@ impl Grid {
     /// The scenario with a cell's changes.
     pub fn document(&self, base: &Document, cell: usize) -> Result<Document, Problem> {
         let mut document = base.clone();
-        for (path, node) in self.choices(cell).flat_map(|choice| &choice.changes) {
-            document.set_node(path, node.clone())?;
-        }
+        self.choices(cell).try_for_each(|choice| choice.apply(&mut document))?;
         Ok(document)
     }
 

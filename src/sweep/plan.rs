@@ -2,26 +2,30 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
+use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::precision::{self, Precision};
 use super::record::Record;
+use super::recorded::Origin;
 use super::simulate::{scenario_with_seed, threads};
 use super::store::{CellKey, Store};
 use super::{SweepOptions, axes};
 use crate::input::{Document, Problem, Problems, fingerprint};
 use crate::registry::Registry;
-use crate::results::{InputFile, Inputs, data_files};
-use crate::scenario::{Scenario, SweepSettings};
+use crate::results::{Inputs, Locator, data_files};
+use crate::scenario::{DataPaths, Scenario, SweepSettings};
 
 const RUNS_MAX: u64 = 1_000_000;
 /// Cells are checked so many at a time, so that a fault in all of them is reported at once.
 const CELLS_CHECKED_AT_ONCE: usize = 256;
 
-type Wrapper = dyn Fn(&str, &mut (dyn FnMut() + Send)) -> Result<(), String> + Send + Sync;
+/// Starts a run, given its cell and seed in words. An error fails that run.
+pub type Wrapper = dyn Fn(&str, &mut (dyn FnMut() + Send)) -> Result<(), String> + Send + Sync;
 
 /// A grid of scenarios times seeds, every cell of which has been checked.
 pub struct Sweep<'a> {
@@ -36,8 +40,14 @@ pub struct Sweep<'a> {
     /// As `output.figures` says.
     pub(crate) wants_figures: bool,
     /// The data files of all cells.
-    pub(super) inputs: Vec<InputFile>,
-    /// Those, and the scenario's own files.
+    inputs: IndexSet<(PathBuf, String)>,
+    /// Their paths as they are written, and as they are reached from the working folder.
+    data_paths: IndexSet<(String, PathBuf)>,
+    /// The variants that the options added to the scenario's.
+    variants: Vec<String>,
+    /// Whether no cell's jobs depend on the seed.
+    pub(super) replays_same_jobs: bool,
+    /// The data files, and and the scenario's own files.
     pub(super) files_read: Inputs,
     pub(super) wrapper: Option<Box<Wrapper>>,
     written: Document,
@@ -53,20 +63,28 @@ struct SoundCell {
     key: CellKey,
     name: String,
     wants_figures: bool,
-    inputs: Vec<InputFile>,
+    inputs: Vec<(PathBuf, String)>,
+    data_paths: Vec<DataPaths>,
+    replays_same_jobs: bool,
     files_read: Inputs,
     warnings: Problems,
 }
 
 impl SoundCell {
-    fn of(scenario: &Scenario, key: CellKey) -> Self {
+    fn of(scenario: &Scenario, key: CellKey, has_seeds: bool) -> Self {
+        let mut warnings = scenario.warnings().clone();
+        if has_seeds {
+            warnings.extend(scenario.redrawn_clusters());
+        }
         Self {
             key,
             name: scenario.name().to_owned(),
             wants_figures: scenario.output.figures,
             inputs: data_files(scenario),
+            data_paths: DataPaths::of(&scenario.document),
+            replays_same_jobs: scenario.replays_same_jobs(),
             files_read: Inputs::new(scenario.files_read()),
-            warnings: scenario.warnings().clone(),
+            warnings,
         }
     }
 }
@@ -84,8 +102,8 @@ impl<'a> Sweep<'a> {
         let mut base = document.clone();
         base.remove("sweep");
         base.remove("seed");
-        let changes = axes.iter().flat_map(|axis| &axis.choices).flat_map(|choice| &choice.changes);
-        base.count_uses(changes.map(|(_, node)| node));
+        base.count_uses(axes::values(&axes));
+        let warnings = axes::overridden(&axes);
         let grid = Grid::new(axes, &settings.baseline, settings.sample, first_seed)?;
         let precision = settings
             .precision
@@ -113,7 +131,10 @@ impl<'a> Sweep<'a> {
             name: String::new(),
             command: options.command.clone(),
             wants_figures: true,
-            inputs: Vec::new(),
+            inputs: IndexSet::new(),
+            data_paths: IndexSet::new(),
+            variants: options.variants.clone(),
+            replays_same_jobs: true,
             files_read: Inputs::default(),
             wrapper: None,
             written: document.with_parameters()?.0,
@@ -123,7 +144,7 @@ impl<'a> Sweep<'a> {
                 .models_version
                 .clone()
                 .unwrap_or_else(|| models_version(registry)),
-            warnings: Problems::default(),
+            warnings,
         };
         sweep.check()?;
         Ok(sweep)
@@ -134,7 +155,8 @@ impl<'a> Sweep<'a> {
         let cells: Vec<usize> = (0..self.grid.len()).collect();
         for batch in cells.chunks(CELLS_CHECKED_AT_ONCE) {
             let check = |cell: &usize| {
-                self.scenario(*cell, 0).map(|(scenario, key)| SoundCell::of(&scenario, key))
+                self.scenario(*cell, 0)
+                    .map(|(scenario, key)| SoundCell::of(&scenario, key, self.seeds > 1))
             };
             let checked: Vec<_> = self.threads.install(|| batch.par_iter().map(check).collect());
             for (cell, checked) in batch.iter().zip(checked) {
@@ -157,11 +179,9 @@ impl<'a> Sweep<'a> {
         }
         self.keys.push(cell.key);
         self.files_read.add(cell.files_read);
-        for input in cell.inputs {
-            if !self.inputs.contains(&input) {
-                self.inputs.push(input);
-            }
-        }
+        self.inputs.extend(cell.inputs);
+        self.data_paths.extend(cell.data_paths.into_iter().flat_map(|table| table.paths));
+        self.replays_same_jobs &= cell.replays_same_jobs;
         cell.warnings
     }
 
@@ -188,8 +208,8 @@ impl<'a> Sweep<'a> {
         let (text, inputs) = (document.to_portable_toml(), data_files(&scenario));
         let build =
             [env!("CARGO_PKG_VERSION"), env!("OFFERSIM_SOURCE_HASH"), &self.models_version, &text];
-        let key =
-            CellKey::of(build.into_iter().chain(inputs.iter().map(|input| input.sha256.as_str())));
+        let hashes = inputs.iter().map(|(_, sha256)| sha256.as_str());
+        let key = CellKey::of(build.into_iter().chain(hashes).chain(self.registry.metric_names()));
         Ok((scenario, key))
     }
 
@@ -216,10 +236,28 @@ impl<'a> Sweep<'a> {
         })
     }
 
-    pub(super) fn resolved_scenario(&self) -> String {
-        // Reading is what resolves its paths. It need not be sound without a cell's changes.
+    /// The text of `scenario.toml` in the sweep's folder.
+    pub(super) fn resolved_scenario(&self, folder: &Path) -> String {
+        // Reading tells which numbers are names. It need not be sound without a cell's changes.
         let _ = Scenario::from_document(&self.written, self.registry);
-        self.written.to_toml()
+        // A path that follows a parameter may differ between cells, so it stays as it is written.
+        let locator = Locator::new(folder);
+        DataPaths::rewritten(&self.written, &DataPaths::of(&self.base), |path| {
+            if path.0.contains("${") { path.0.clone() } else { locator.relocate(path) }
+        })
+    }
+
+    /// What `sweep.json` must say for each run to be made again from the folder.
+    pub(super) fn origin(&self, folder: &Path) -> Origin {
+        let locator = Locator::new(folder);
+        let inputs: IndexSet<_> = self.inputs.iter().map(|file| locator.input(file)).collect();
+        let paths = self.data_paths.iter().map(|path| (path.0.clone(), locator.relocate(path)));
+        Origin {
+            inputs: inputs.into_iter().collect(),
+            paths: paths.collect(),
+            variants: self.variants.clone(),
+            models: self.registry.own_parts(),
+        }
     }
 
     /// Has `wrapper` start each run, on the run's thread, given its cell and seed in words. An

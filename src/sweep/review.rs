@@ -5,14 +5,20 @@ use rayon::prelude::*;
 use super::Sweep;
 use super::record::{EXPECTATIONS_FAILED, Record};
 use super::settling::unsettled;
+use super::statistics::seeds_change_nothing;
 use super::store::Store;
 use crate::input::{Problem, Problems};
 
 type Doubt = fn(&Sweep, &[Record]) -> Option<Problem>;
 
 /// Each gives at most one warning for a cell.
-const DOUBTS: [Doubt; 4] =
-    [imprecise, unexpected, |_, records| stuck(records), |_, records| unsettled(records)];
+const DOUBTS: [Doubt; 5] = [
+    |sweep, records| narrow_seeds(records, sweep.replays_same_jobs),
+    imprecise,
+    unexpected,
+    |_, records| stuck(records),
+    |_, records| unsettled(records),
+];
 
 /// An error for each cell with failed runs, and one warning for each doubt.
 pub fn review(sweep: &Sweep, store: &Store, seed_counts: &[u64]) -> Result<Problems, Problem> {
@@ -58,8 +64,26 @@ fn failure(records: &[Record]) -> Option<Problem> {
     Some(Problem::new(message).help("failures.csv lists each"))
 }
 
+/// A warning, if the seeds of these runs cover less than an interval suggests.
+pub fn narrow_seeds(records: &[Record], replays_same_jobs: bool) -> Option<Problem> {
+    let message = match records.len() {
+        count if seeds_change_nothing(records) => {
+            format!(
+                "the seeds change nothing: all {count} give the same result, so there is no interval and no verdict"
+            )
+        }
+        2.. if replays_same_jobs => {
+            "every seed replays the same jobs, so the intervals do not cover the workload".into()
+        }
+        _ => return None,
+    };
+    let help = "give a trace a `window`, such as `window = \"14d\"`, and each seed draws another stretch of it; give generated jobs a distribution";
+    Some(Problem::new(message).help(help).warning())
+}
+
 fn imprecise(sweep: &Sweep, records: &[Record]) -> Option<Problem> {
-    let precision = sweep.precision.as_ref().filter(|precision| !precision.is_met(records))?;
+    let precision = sweep.precision.as_ref().filter(|precision| !precision.is_met(records));
+    let precision = precision.filter(|_| !seeds_change_nothing(records))?;
     let problem = Problem::new(format!(
         "`{}` is short of the precision after {} seeds",
         precision.metric,

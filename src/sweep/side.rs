@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::grid::find_label;
 use super::record::Record;
+use super::run_table::RunTable;
 use super::{RUNS, SWEEP};
-use crate::input::{Document, Problem, Problems, join_path, split_assignment, split_path};
+use crate::input::{Document, Problem, Problems};
 use crate::registry::Registry;
-use crate::results::{self, Folder, plain_text};
+use crate::results::{self, Finder, Folder};
 use crate::scenario::Scenario;
 
 /// Runs that are at hand, and the scenario that gives more.
@@ -21,6 +20,9 @@ pub struct Side {
     pub(super) document: Option<Document>,
     pub(super) first_seed: u64,
     pub(super) warnings: Problems,
+    pub(super) replays_same_jobs: bool,
+    /// Warnings that matter only with several seeds.
+    pub(super) redrawn_clusters: Problems,
 }
 
 impl Side {
@@ -30,21 +32,19 @@ impl Side {
             return Ok(Self::of_cell(path, choices)?);
         }
         if !path.is_dir() {
-            return Self::of_scenario(path, choices, registry).map(|(side, _)| side);
+            return Self::of_scenario(Document::load(path)?, choices, registry);
         }
         let folder = Folder::open(path)?;
-        let again = Self::of_scenario(&path.join(results::SCENARIO), choices, registry);
         let (info, shown) = (folder.info(), path.display());
-        let edited = again.as_ref().ok().and_then(|(_, scenario)| {
-            let is_edited = |file: &results::InputFile| {
-                info.inputs.iter().all(|known| known.sha256 != file.sha256)
-            };
-            results::data_files(scenario).into_iter().find(is_edited)
+        let mut finder = Finder::new(path, info.inputs.clone(), BTreeMap::new(), None);
+        let again = Document::load(path.join(results::SCENARIO)).and_then(|mut document| {
+            // A file that is missing does no harm if a choice names another.
+            let _ = finder.mend(&mut document);
+            Self::of_scenario(document, choices, registry)
         });
-        let edited =
-            edited.map(|file| format!("`{}` has changed since {shown} was run", file.path));
+        let edited = finder.changes.iter().next().map(|change| change.message().to_owned());
         if !choices.is_empty() {
-            let (mut side, _) = again?;
+            let mut side = again?;
             // A choice may name another file on purpose.
             let keeps_files = choices.iter().all(|choice| !choice.contains("path"));
             side.warnings.extend(edited.filter(|_| keeps_files).map(|edited| {
@@ -53,7 +53,7 @@ impl Side {
             }));
             return Ok(side);
         }
-        let document = match (again, edited) {
+        let side = match (again, edited) {
             _ if info.version != env!("CARGO_PKG_VERSION") => {
                 Err(format!("{shown} was run by offersim {}", info.version))
             }
@@ -63,109 +63,79 @@ impl Side {
                 Err(format!("the scenario in {shown} no longer loads ({why})"))
             }
             (_, Some(edited)) => Err(edited),
-            (Ok((side, _)), None) => Ok(side.document),
+            (Ok(side), None) => Ok(side),
         };
-        let mut warnings = Problems::default();
-        let document = document.unwrap_or_else(|why| {
-            let message = format!("{why}, so it gives only its stored run, of seed {}", info.seed);
-            let help = "for more seeds, restore what it was run with, or compare scenario files";
-            warnings.push(Problem::new(message).help(help).warning());
-            None
-        });
         let runs = BTreeMap::from([(info.seed, Record::of_summary(folder.summary()))]);
-        Ok(Self { runs, document, first_seed: info.seed, warnings })
+        Ok(match side {
+            Ok(side) => Self { runs, first_seed: info.seed, warnings: Problems::default(), ..side },
+            Err(why) => {
+                let message =
+                    format!("{why}, so it gives only its stored run, of seed {}", info.seed);
+                let help =
+                    "for more seeds, restore what it was run with, or compare scenario files";
+                let warnings = Problem::new(message).help(help).warning().into();
+                Self { warnings, ..Self::of_runs(runs, info.seed) }
+            }
+        })
+    }
+
+    fn of_runs(runs: BTreeMap<u64, Record>, first_seed: u64) -> Self {
+        let [warnings, redrawn_clusters] = Default::default();
+        Self {
+            runs,
+            document: None,
+            first_seed,
+            warnings,
+            replays_same_jobs: false,
+            redrawn_clusters,
+        }
     }
 
     fn of_scenario(
-        path: &Path,
+        mut document: Document,
         changes: &[String],
         registry: &Registry,
-    ) -> Result<(Self, Scenario), Problems> {
-        let mut document = Document::load(path)?;
+    ) -> Result<Self, Problems> {
         document.assign_all(changes)?;
         let scenario = Scenario::from_document(&document, registry)?;
-        let warnings = scenario.warnings().iter().cloned().collect();
-        Ok((
-            Self {
-                runs: BTreeMap::new(),
-                document: Some(document),
-                first_seed: scenario.seed(),
-                warnings,
-            },
-            scenario,
-        ))
+        Ok(Self {
+            runs: BTreeMap::new(),
+            document: Some(document),
+            first_seed: scenario.seed(),
+            warnings: scenario.warnings().clone(),
+            replays_same_jobs: scenario.replays_same_jobs(),
+            redrawn_clusters: scenario.redrawn_clusters(),
+        })
     }
 
     fn of_cell(folder: &Path, choices: &[String]) -> Result<Self, Problem> {
         results::read_json(&folder.join(SWEEP))?;
         let path = folder.join(RUNS);
-        let (header, mut rows) =
-            read_table(&path).map_err(|error| Problem::io("read", &path, &error))?;
-        let damaged = || {
-            Problem::new("this table is not as offersim wrote it")
-                .in_file(&path)
-                .help("run the sweep again")
-        };
-        let axes = &header[..header.iter().position(|name| name == "seed").ok_or_else(damaged)?];
-        for choice in choices {
-            keep_matching(&mut rows, axes, choice)?;
-        }
-        for (column, axis) in axes.iter().enumerate() {
-            if let [first, second, ..] = labels(&rows, column)[..] {
-                let problem = Problem::new(format!(
-                    "{} has several cells, which differ in `{axis}`",
-                    folder.display()
-                ));
-                return Err(problem.help(format!(
-                    "pick one for each side, as in `--a {axis}={first} --b {axis}={second}`"
-                )));
-            }
+        let mut table = RunTable::read(&path)?;
+        table.keep_matching(choices)?;
+        if let Some((axis, [first, second])) = table.open_axis() {
+            let problem = Problem::new(format!(
+                "{} has several cells, which differ in `{axis}`",
+                folder.display()
+            ));
+            return Err(problem.help(format!(
+                "pick one for each side, as in `--a {axis}={first} --b {axis}={second}`"
+            )));
         }
         let mut runs = BTreeMap::new();
-        for row in &rows {
+        for (seed, row) in &table.rows {
             let value = |field: &str| {
                 serde_json::from_str(field)
                     .unwrap_or_else(|_| if field.is_empty() { Value::Null } else { field.into() })
             };
-            let values =
-                header.iter().cloned().zip(row.iter().map(value)).skip(axes.len() + 1).collect();
-            runs.insert(
-                row[axes.len()].parse().map_err(|_| damaged())?,
-                Record { values, ..Record::default() },
-            );
+            let values = table.header.iter().cloned().zip(row.iter().map(value));
+            let values = values.skip(table.axes().len() + 1).collect();
+            runs.insert(*seed, Record { values, ..Record::default() });
         }
         let first_seed = *runs
             .keys()
             .next()
             .ok_or_else(|| Problem::new("this sweep has no finished run").in_file(&path))?;
-        Ok(Self { runs, document: None, first_seed, warnings: Problems::default() })
+        Ok(Self::of_runs(runs, first_seed))
     }
-}
-
-fn read_table(path: &Path) -> Result<(Vec<String>, Vec<csv::StringRecord>), csv::Error> {
-    let mut reader = csv::Reader::from_path(path)?;
-    let header = reader.headers()?.iter().map(|name| plain_text(name).to_owned()).collect();
-    Ok((header, reader.records().collect::<Result<_, _>>()?))
-}
-
-fn labels(rows: &[csv::StringRecord], column: usize) -> Vec<&str> {
-    rows.iter().map(|row| plain_text(&row[column])).collect::<IndexSet<_>>().into_iter().collect()
-}
-
-fn keep_matching(
-    rows: &mut Vec<csv::StringRecord>,
-    axes: &[String],
-    choice: &str,
-) -> Result<(), Problem> {
-    let (path, value) = split_assignment(choice)
-        .ok_or_else(|| Problem::new(format!("`{choice}` has no value")).help("write PATH=VALUE"))?;
-    let path = split_path(path).map(join_path).map_err(Problem::new)?;
-    let column = axes.iter().position(|axis| *axis == path).ok_or_else(|| {
-        Problem::new(format!("`{path}` is not varied in this sweep"))
-            .suggest(&path, axes.iter().map(String::as_str))
-    })?;
-    let labels = labels(rows, column);
-    let label = labels[find_label(&path, &labels, value)?].to_owned();
-    rows.retain(|row| plain_text(&row[column]) == label);
-    Ok(())
 }

@@ -6,11 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::curves::{RunCurves, SERIES_POINTS};
+use super::plan::Wrapper;
 use super::record::{EXPECTATIONS_FAILED, Record};
 use crate::input::{Document, Problem, Problems};
 use crate::registry::Registry;
+use crate::results;
 use crate::scenario::Scenario;
-use crate::simulation::{self, RunOptions};
 
 const THREADS_MAX: usize = 1024;
 
@@ -33,18 +34,32 @@ pub fn scenario_with_seed(
     Scenario::from_document(&document, registry)
 }
 
+/// `values, seed=N`, or without values only the seed.
+pub fn describe_run(values: &str, seed: u64) -> String {
+    format!("{values}{}seed={seed}", if values.is_empty() { "" } else { ", " })
+}
+
+/// Has the wrapper, if there is one, start [`simulate`] for the cell with these values.
+pub fn simulate_within(
+    wrapper: Option<&Wrapper>,
+    values: &str,
+    scenario: &Scenario,
+    go_on: &(dyn Fn() -> bool + Sync),
+) -> Record {
+    let Some(wrapper) = wrapper else {
+        return simulate(scenario, go_on);
+    };
+    let mut record = Record::default();
+    let which = describe_run(values, scenario.seed());
+    match wrapper(&which, &mut || record = simulate(scenario, go_on)) {
+        Ok(()) => record,
+        Err(message) => Record::of_failure(message),
+    }
+}
+
 /// Runs a scenario for as long as `go_on` says. Even a panic fails only this run.
 pub fn simulate(scenario: &Scenario, go_on: &(dyn Fn() -> bool + Sync)) -> Record {
-    let run = || {
-        simulation::run(
-            scenario,
-            RunOptions {
-                progress: Some(&mut |_| go_on()),
-                most_series_points: Some(SERIES_POINTS),
-                ..RunOptions::default()
-            },
-        )
-    };
+    let run = || results::measure(scenario, SERIES_POINTS, &mut |_| go_on());
     match catch_unwind(AssertUnwindSafe(run)) {
         Ok(Ok(outcome)) => {
             let mut record = Record::of_summary(&outcome.summary);

@@ -10,12 +10,22 @@ const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 /// From here on, the series in 1/freedom is good to ten digits.
 const FREEDOM_FOR_SERIES: usize = 100;
 
+/// If runs agree in all of these, their seeds changed neither the work nor what became of it.
+const TELLING_METRICS: [&str; 6] = [
+    "wait_seconds.mean",
+    "completion_seconds.mean",
+    "cluster.utilisation.cpus",
+    "simulated_seconds",
+    "jobs.submitted",
+    "tasks.submitted",
+];
+
 /// What a sample of independent runs says about a mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub count: usize,
     pub mean: f64,
-    /// The sample's standard deviation; one run has none.
+    /// The sample's standard deviation; one run has none, nor has one run that was only repeated.
     pub deviation: Option<f64>,
 }
 
@@ -33,16 +43,23 @@ impl Estimate {
 
     /// Over the runs in which the metric has a value.
     pub(super) fn of_metric(records: &[Record], metric: &str) -> Option<Self> {
-        Self::of(records.iter().filter_map(|record| record.number(metric)))
+        let estimate = Self::of(records.iter().filter_map(|record| record.number(metric)))?;
+        Some(estimate.unless_repeated(&[records]))
     }
 
     /// Of `other - base`, over the seeds for which both have a value.
     pub(super) fn of_difference(base: &[Record], other: &[Record], metric: &str) -> Option<Self> {
-        Self::of(
-            base.iter()
-                .zip(other)
-                .filter_map(|(base, other)| Some(other.number(metric)? - base.number(metric)?)),
-        )
+        let difference =
+            |(base, other): (&Record, &Record)| Some(other.number(metric)? - base.number(metric)?);
+        let estimate = Self::of(base.iter().zip(other).filter_map(difference))?;
+        Some(estimate.unless_repeated(&[base, other]))
+    }
+
+    /// Repeats of one run say nothing of the noise, so they give no interval, not a narrow one.
+    fn unless_repeated(self, samples: &[&[Record]]) -> Self {
+        let is_repeated =
+            self.deviation == Some(0.0) && samples.iter().all(|runs| seeds_change_nothing(runs));
+        Self { deviation: self.deviation.filter(|_| !is_repeated), ..self }
     }
 
     /// How far the 95% interval reaches to either side of the mean.
@@ -53,6 +70,17 @@ impl Estimate {
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.half_width().map(|reach| (self.mean - reach, self.mean + reach))
     }
+}
+
+/// Whether these are several runs that all came out alike. They may still differ in which of
+/// equal agents ran a task, so their digests cannot tell.
+pub(super) fn seeds_change_nothing(records: &[Record]) -> bool {
+    let mut finished = records.iter().filter(|record| record.failure.is_none()).peekable();
+    let Some(first) = finished.next().filter(|_| finished.peek().is_some()) else {
+        return false;
+    };
+    finished
+        .all(|other| TELLING_METRICS.iter().all(|path| other.number(path) == first.number(path)))
 }
 
 /// The 97.5th percentile of Student's t. It is our own so that it rests on portable maths alone.
@@ -132,6 +160,18 @@ mod tests {
         let (low, high) =
             Estimate::of_difference(&first, &second, "hours").unwrap().interval().unwrap();
         assert!((low - 0.700_114).abs() < 1e-6 && (high - 2.459_886).abs() < 1e-6, "{low} {high}");
+    }
+
+    #[test]
+    fn a_constant_has_an_interval_only_if_the_seeds_changed_the_runs() {
+        let run = |wait: f64| {
+            Record::of_summary(&serde_json::json!({ "wait_seconds": { "mean": wait }, "lost": 0 }))
+        };
+        let (repeated, varied) = ([3.0; 3].map(run), [1.0, 2.0, 4.0].map(run));
+        let interval = |runs| Estimate::of_metric(runs, "lost").unwrap().interval();
+        assert_eq!((interval(&repeated), interval(&varied)), (None, Some((0.0, 0.0))));
+        let paired = |other| Estimate::of_difference(&repeated, other, "lost").unwrap().interval();
+        assert_eq!((paired(&repeated), paired(&varied)), (None, Some((0.0, 0.0))));
     }
 
     #[test]

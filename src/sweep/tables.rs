@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::curves::{CellCurves, RunCurves};
 use super::record::{Record, metrics_of};
+use super::recorded::Origin;
 use super::statistics::Estimate;
 use super::store::Store;
 use super::{CELLS, CURVES, FAILURES, RUNS, SWEEP, Sweep};
@@ -45,9 +46,9 @@ impl Tables<'_> {
             }
         }
         let mut scenario = Draft::new(folder, results::SCENARIO);
-        scenario.add(&self.sweep.resolved_scenario())?;
+        scenario.add(&self.sweep.resolved_scenario(folder))?;
         let mut description = Draft::new(folder, SWEEP);
-        description.add(&format!("{:#}\n", self.description()))?;
+        description.add(&format!("{:#}\n", self.description(folder)))?;
 
         // While the files change places, the folder must not pass for a finished sweep.
         let [runs, mut cells, failures, curves] = files;
@@ -159,8 +160,9 @@ impl Tables<'_> {
         serde_json::to_string(&CellCurves::of(labels, &runs)).expect("every key is a text") + "\n"
     }
 
-    fn description(&self) -> Value {
-        let Sweep { grid, name, command, inputs, .. } = self.sweep;
+    fn description(&self, folder: &Path) -> Value {
+        let Sweep { grid, name, command, .. } = self.sweep;
+        let Origin { inputs, paths, variants, models } = self.sweep.origin(folder);
         let axes: Vec<Value> =
             grid.values().map(|(path, values)| json!({ "path": path, "values": values })).collect();
         let baseline: Map<String, Value> =
@@ -175,6 +177,9 @@ impl Tables<'_> {
             "seeds": self.seed_counts.iter().max(),
             "baseline": (!baseline.is_empty()).then_some(baseline),
             "inputs": inputs,
+            "paths": paths,
+            "variants": variants,
+            "models": models,
         })
     }
 }
@@ -187,7 +192,7 @@ pub fn replaced_files(sweep: &Sweep, folder: &Path, figure_kinds: &[&str]) -> Ve
     );
     // Resolving the scenario reads its traces again, so that is done only where it matters.
     if sweep.files_read.check([folder.join(results::SCENARIO)]).is_err() {
-        paths.extend(results::outdated_scenario(folder, &sweep.resolved_scenario()));
+        paths.extend(results::outdated_scenario(folder, &sweep.resolved_scenario(folder)));
     }
     paths
 }

@@ -1,5 +1,7 @@
 //! Machine tables as agents, with their arrivals and departures.
 
+use std::num::NonZeroU32;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,6 +27,10 @@ pub struct MachineSettings {
     pub gpu_fractions: GpuFractions,
     /// The fraction of the machines to keep, drawn by the seed.
     pub sample: Option<Fraction>,
+    /// How many of the machines to keep, drawn by the seed, in place of `sample`.
+    pub count: Option<NonZeroU32>,
+    /// The seed that draws the machines, so that every run has the same ones. Default: the run's.
+    pub sample_seed: Option<u64>,
     /// The time on the file's own clock at which the run starts.
     #[serde(default)]
     pub origin: Time,
@@ -177,7 +183,14 @@ impl History {
     }
 
     /// Its size, if it is there, from time 0 and from each later change on.
-    fn states(&self, first_size: Amounts, origin: Time) -> Vec<(Time, Option<Amounts>)> {
+    fn states(
+        &self,
+        first_size: Amounts,
+        settings: &MachineSettings,
+    ) -> Vec<(Time, Option<Amounts>)> {
+        let MachineSettings { origin, changes: true, .. } = *settings else {
+            return vec![(Time::ZERO, Some(first_size))];
+        };
         // A machine whose first row does not add it was there before the file starts.
         let (mut size, mut is_there) = (first_size, self.events[0].1 != Change::Join);
         let mut states = vec![(Time::ZERO, is_there.then_some(size))];
@@ -201,6 +214,35 @@ pub fn describe_machines(source: &Source) -> Result<(Value, Vec<Problem>), Probl
     Ok((fleet.report(source, &tally).into(), tally.warnings))
 }
 
+/// Each machine draws a number from 0 to 1, and is kept if that is below this bound.
+fn sample_bound(
+    fleet: &Fleet,
+    settings: &MachineSettings,
+    lottery: Lottery,
+    table: &Table<'_>,
+) -> Result<f64, Problem> {
+    let count = match (settings.count, settings.sample) {
+        (Some(count), None) => count.get() as usize,
+        (Some(_), Some(_)) => {
+            let problem = table.problem("count", "both `count` and `sample` say how many to keep");
+            return Err(problem.help("remove one"));
+        }
+        (None, sample) => return Ok(sample.map_or(1.0, Fraction::get)),
+    };
+    let becomes_agent = |history: &History| {
+        let states = history.first_size().map(|size| history.states(size, settings));
+        states.into_iter().flatten().any(|(_, size)| size.is_some())
+    };
+    let usable = fleet.machines.iter().filter(|(_, history)| becomes_agent(history));
+    let mut draws: Vec<f64> = usable.map(|(name, _)| lottery.draw(name, 0).unit()).collect();
+    if draws.len() < count {
+        let message = format!("the table has only {} machines that can be used", draws.len());
+        return Err(table.problem("count", message).help("lower `count`, or remove it for all"));
+    }
+    draws.sort_unstable_by(f64::total_cmp);
+    Ok(draws.get(count).copied().unwrap_or(1.0))
+}
+
 /// Reads the table that `files` name; `table` is where the settings were read.
 pub fn read_machines(
     files: &FileSettings,
@@ -213,18 +255,16 @@ pub fn read_machines(
         Units::new(source.format, files.largest_machine.as_ref(), settings.gpu_fractions, table)?;
     let (fleet, mut tally) = Fleet::read(&source)?;
     let mut report = fleet.report(&source, &tally);
-    let lottery = Lottery::new(seed, &["machines", &table.path()]);
+    let lottery = Lottery::new(settings.sample_seed.unwrap_or(seed), &["machines", &table.path()]);
+    let bound = sample_bound(&fleet, settings, lottery, table)?;
     let (mut agents, mut left_out) = (Vec::new(), Counts::default());
     for (name, history) in fleet.machines {
         let Some(first_size) = history.first_size() else {
             left_out.add("no_capacity", 1);
             continue;
         };
-        let states = match settings.changes {
-            true => history.states(first_size, settings.origin),
-            false => vec![(Time::ZERO, Some(first_size))],
-        };
-        if settings.sample.is_some_and(|sample| lottery.draw(&name, 0).unit() >= sample.get()) {
+        let states = history.states(first_size, settings);
+        if lottery.draw(&name, 0).unit() >= bound {
             left_out.add("not_sampled", 1);
         } else if let Some(size) = states.iter().find_map(|(_, size)| *size) {
             let too_large = |fault| {

@@ -123,3 +123,15 @@ fn a_newer_format_is_refused_with_the_remedy() {
         scratch.write(file, saved);
     }
 }
+
+#[test]
+fn the_folders_of_format_1_are_run_again() {
+    let scratch = format_1();
+    scratch.run_line("run sweep --where allocator.sorter=random --seed 2 --out r").succeeds();
+    let text = scratch.read("r/scenario.toml");
+    assert!(text.contains("sorter = \"random\"") && text.contains("seed = 2"), "{text}");
+    // A release may correct a result, so either answer will do, but not a refusal.
+    for (folder, runs) in [("run", "1 run"), ("sweep", "4 runs")] {
+        assert_ne!(scratch.run(&["reproduce", folder]).says(runs).status, Some(2));
+    }
+}

@@ -3,6 +3,7 @@
 mod across_runs;
 mod command_line;
 mod documents;
+mod experiments;
 mod explain;
 mod formats;
 mod import;
@@ -10,8 +11,10 @@ mod inputs;
 mod library;
 mod metrics;
 mod omega;
+mod own_metrics;
 mod plots;
 mod real_data;
+mod reproduce;
 mod running;
 mod slips;
 #[cfg(unix)]

@@ -132,3 +132,21 @@ load = 0.6
 resources = "cpus:1;mem:128"
 duration = { dist = "exponential", mean = "60s" }
 "#;
+
+/// A log of jobs of 1 to 4 cpus that come every 100 s, and whose sizes and lengths never repeat
+/// in the same order.
+pub fn log(jobs: u32) -> String {
+    let row = |job: u32| {
+        let (cpus, seconds) = (1 + job * job % 7 % 4, 30 + job * job * 37 % 211);
+        format!("{job} {} 0 {seconds} {cpus} -1 -1 {cpus} -1 -1 1 1 1 1 1 1 -1 -1\n", job * 100)
+    };
+    (0..jobs).map(row).collect()
+}
+
+/// A scenario that replays `log.swf` on one agent, and so has nothing random.
+pub const REPLAY: &str = r#"format = 1
+output.figures = false
+agents.node.resources = "cpus:4"
+frameworks.f.suppress = true
+traces.log.path = "log.swf"
+"#;

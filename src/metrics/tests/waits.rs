@@ -112,7 +112,7 @@ fn lost_work_leaves_the_goodput_of_the_time_in_which_it_was_done() {
     let windows = vec![("before".to_owned(), seconds(0), seconds(20))];
     let mut script = script_with(
         &ABC,
-        MetricsSettings { warmup: Duration::from_secs(20), windows, series_points: 0 },
+        MetricsSettings { warmup: Duration::from_secs(20), windows, ..Default::default() },
     );
     let job = script.agent(0, "cpus:2").submit(0, 1, "cpus:2", Some(100));
     script.start(job, 0..1, 0).at(30).stop(job, 0, TaskOutcome::Preempted, Some(15));

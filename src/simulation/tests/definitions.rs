@@ -10,8 +10,14 @@ use serde_json::Value;
 pub use recount::Recount;
 
 const TOLERANCE: f64 = 1e-9;
-const STATISTICS: [&str; 5] =
-    ["wait_seconds", "job_wait_seconds", "requeue_wait_seconds", "completion_seconds", "slowdown"];
+const STATISTICS: [&str; 6] = [
+    "wait_seconds",
+    "job_wait_seconds",
+    "requeue_wait_seconds",
+    "completion_seconds",
+    "slowdown",
+    "bounded_slowdown",
+];
 
 /// The ways in which a run's summary breaks its definitions. `recount` has observed that run.
 pub fn broken_definitions(summary: &Value, recount: &Recount) -> Vec<String> {
@@ -208,7 +214,7 @@ impl Faults {
     fn check_statistics(&mut self, owner: &Figures<'_>) {
         for key in STATISTICS.into_iter().chain(["owner_delay_seconds"]) {
             let statistics = owner.get(key);
-            let least = if key == "slowdown" { 1.0 } else { 0.0 };
+            let least = if key.ends_with("slowdown") { 1.0 } else { 0.0 };
             let (max, mut low) = (statistics.get("max").number(), least);
             for percentile in ["p50", "p95", "p99"].map(|key| statistics.get(key)) {
                 self.within(&percentile, low, max);

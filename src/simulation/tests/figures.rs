@@ -26,7 +26,8 @@ fn load(text: &str) -> Scenario {
 /// One column of a table that a run writes.
 fn column(text: &str, table: &str, name: &str) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
-    results::run_into(&load(text), folder.path(), "", true, &mut |_| true).unwrap();
+    results::run_into(&load(text), (folder.path(), folder.path()), "", true, &mut |_| true)
+        .unwrap();
     let mut reader = csv::Reader::from_path(folder.path().join(table)).unwrap();
     let index = reader.headers().unwrap().iter().position(|header| header == name).unwrap();
     reader.records().map(|row| row.unwrap()[index].to_owned()).collect()

@@ -6,6 +6,7 @@ mod plan;
 mod select;
 mod settings;
 mod shape;
+mod window;
 
 use std::sync::Arc;
 
@@ -25,8 +26,9 @@ use plan::{Plan, Survey};
 pub use select::Lottery;
 use select::Selection;
 pub use settings::TraceSettings;
-use settings::{LoadBy, factor};
+use settings::factor;
 use shape::Shaper;
+use window::draw_window;
 
 /// A trace that has been read and checked, and can be replayed any number of times.
 #[derive(Clone, Debug)]
@@ -39,6 +41,8 @@ pub struct Trace {
     split_places: Arc<[u32]>,
     /// If it is one of [`Trace::by_gpu_models`], the models that its jobs name.
     gpu_models: Option<String>,
+    /// If it is a `window`, where that starts, counted as `from` is.
+    window_start: Option<Duration>,
     warnings: Vec<Problem>,
 }
 
@@ -68,7 +72,12 @@ impl Trace {
             ..files.reading()
         };
         let log = Log::shared(Source::of_table(table, files, reading, Content::Jobs)?)?;
-        let selection = select(settings, &log, table, seed)?;
+        let mut selection = select(settings, &log, table, seed)?;
+        let window_start = settings
+            .window
+            .map(|length| draw_window(&mut selection, length, &log, table))
+            .transpose()?
+            .map(|offset| settings.from + offset);
         let shaper = Shaper::new(files, settings, &log, table)?;
         let mut plan = Plan {
             selection,
@@ -95,7 +104,16 @@ impl Trace {
         let mut warnings = log.tally.warnings.clone();
         warnings
             .extend(doubts(settings, &log, &survey, &split_values, table).map(Problem::warning));
-        Ok(Self { log, plan, survey, split_values, split_places, gpu_models: None, warnings })
+        Ok(Self {
+            log,
+            plan,
+            survey,
+            split_values,
+            split_places,
+            gpu_models: None,
+            window_start,
+            warnings,
+        })
     }
 
     /// Divides the jobs by the models of GPU that they accept, if the scenario heeds those. Each
@@ -130,6 +148,22 @@ impl Trace {
         self.survey.work("gpus") > 0.0
     }
 
+    /// Whether the seed decides which jobs it has.
+    pub fn is_drawn(&self) -> bool {
+        let Selection { sample, repeats, .. } = self.plan.selection;
+        self.window_start.is_some() || sample < 1.0 || repeats.fract() != 0.0
+    }
+
+    /// Whether its arrivals stop so long before `end` that the gap is no mere lull.
+    pub fn ends_well_before(&self, end: Duration) -> bool {
+        const USUAL_GAPS: u64 = 5;
+        let (span, idle) = (self.span(), end - self.span());
+        // Jobs that all come at once are a batch to be worked off, not a stream that stops.
+        !span.is_zero()
+            && idle.times(10) > end
+            && idle.as_micros() / USUAL_GAPS > span.as_micros() / self.survey.jobs
+    }
+
     /// From the start of the run to the last submission.
     pub fn span(&self) -> Duration {
         self.survey.last - Time::ZERO
@@ -144,13 +178,16 @@ impl Trace {
             "largest_machine".into(),
             self.plan.shaper.units.report(self.log.source.format),
         );
-        let replayed = json!({
+        let mut replayed = json!({
             "jobs": self.survey.jobs,
             "tasks": self.survey.tasks,
             "cpu_seconds": rounded(self.survey.work("cpus")),
             "span_seconds": rounded(self.span().as_secs_f64()),
             "load": self.survey.load.map(rounded),
         });
+        if let Some(start) = self.window_start {
+            replayed["window_from_seconds"] = rounded(start.as_secs_f64());
+        }
         report.insert("replayed".into(), replayed);
         report.into()
     }
@@ -202,10 +239,7 @@ fn select(
         };
         return Err(table.problem("path", format!("this trace has no job to replay; {why}")));
     };
-    if settings.load.is_some()
-        && settings.load_by == LoadBy::Arrivals
-        && settings.scale.arrivals.is_some()
-    {
+    if settings.scales_gaps_to_load() && settings.scale.arrivals.is_some() {
         let problem =
             table.problem("load", "both `load` and `scale.arrivals` set the arrival rate");
         return Err(problem.help("remove one, or set `load_by = \"resampling\"`"));

@@ -27,6 +27,8 @@ pub struct TraceSettings {
     pub from: Duration,
     /// Jobs submitted at or after this are left out.
     pub until: Option<Duration>,
+    /// Replays only a stretch of this length, which the seed draws between `from` and `until`.
+    pub window: Option<Duration>,
     /// The fraction of the jobs to keep, drawn by the seed.
     pub sample: Option<Fraction>,
     /// Factors on the arrival rate, the durations and the sizes.
@@ -58,6 +60,13 @@ pub struct TraceSettings {
     pub priority: Option<i32>,
     /// Whether every job is production, in place of what the file says.
     pub production: Option<bool>,
+}
+
+impl TraceSettings {
+    /// Whether `load` is reached by changing the gaps between jobs.
+    pub fn scales_gaps_to_load(&self) -> bool {
+        self.load.is_some() && self.load_by == LoadBy::Arrivals
+    }
 }
 
 /// Factors on a trace, each 1 by default.

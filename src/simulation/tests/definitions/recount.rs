@@ -90,6 +90,8 @@ impl History {
         if let Some(alone) = job.time_alone.filter(|_| is_sampled) {
             let is_censored = outcome != Some(JobOutcome::Finished);
             self.sample("completion_seconds", job.submitted, now, is_censored);
+            let bounded = (now - job.submitted).as_secs_f64() / alone.as_secs_f64().max(10.0);
+            self.samples.push(("bounded_slowdown", job.submitted, bounded.max(1.0), is_censored));
             if !alone.is_zero() {
                 let slowdown = (now - job.submitted).as_secs_f64() / alone.as_secs_f64();
                 self.samples.push(("slowdown", job.submitted, slowdown.max(1.0), is_censored));
