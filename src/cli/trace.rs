@@ -112,8 +112,8 @@ fn describe(args: Args) -> Result<(Value, Vec<Problem>), Problem> {
         time_unit: args.time_unit.map(|micros| micros as f64 / 1e6),
         size_unit: args.size_unit,
         split_by: args.split_by,
-        dependencies: None,
         keep_partial: args.keep_partial,
+        ..Reading::default()
     };
     let source = Source::open(&args.files, reading)?;
     match source.content() {

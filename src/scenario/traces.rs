@@ -60,7 +60,8 @@ impl Loader<'_> {
             return;
         };
         self.note_use_under(table, &["resources"]);
-        let trace = match Trace::open(&files, &settings, table, self.seed, &self.capacity) {
+        let (seed, keeps_user) = (self.seed, !self.makes_offers);
+        let trace = match Trace::open(&files, &settings, table, seed, &self.capacity, keeps_user) {
             Ok(trace) => trace,
             Err(problems) => return self.problems.extend(problems),
         };

@@ -213,6 +213,7 @@ impl Simulation<'_> {
             spec.stages.iter().all(|stage| stage.durations.get(0).is_some());
         let model = &self.scenario.frameworks[framework.index()].model;
         let bytes = JobSize::of(&spec).bytes((model.bytes_a_task)(&plan.kind.model_settings));
+        let bytes = bytes.saturating_add(spec.columns.bytes());
         (framework, Submission { kind: plan.kind.clone(), role, spec, draw_key, bytes })
     }
 

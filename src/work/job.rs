@@ -15,6 +15,7 @@ use crate::engine::{Duration, KeyedRandom, Stream, Time};
 use crate::machines::WorkId;
 use crate::record::{AgentId, JobId, KindId, RoleId, TaskId, TaskOutcome, Wait};
 use crate::resources::{Quantities, Resources, Revocable};
+use crate::workload::JobColumns;
 
 /// A job that was submitted and has not ended.
 pub struct Job {
@@ -26,6 +27,7 @@ pub struct Job {
     pub(super) priority: i32,
     pub(super) production: bool,
     pub(super) estimate: Option<Duration>,
+    pub(super) columns: JobColumns,
     pub(super) time_alone: Option<Duration>,
     /// Its place in the framework's order; lower goes first.
     pub(super) rank: i64,
@@ -138,6 +140,17 @@ impl Job {
     /// it never ends.
     pub fn estimate(&self) -> Option<Duration> {
         self.estimate.or(self.time_alone)
+    }
+
+    /// Its value in a column that its trace's `keep_columns` names, unless the file has nothing
+    /// or -1 there. Under a scheduler without offers, `user` is kept unasked.
+    pub fn column(&self, name: &str) -> Option<&str> {
+        self.columns().find_map(|(own, value)| (own == name).then_some(value))
+    }
+
+    /// Each name for which [`Job::column`] has a value, with that value.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.columns.iter()
     }
 
     /// Its tasks, over all stages.

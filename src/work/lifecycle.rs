@@ -32,6 +32,7 @@ impl JobBook {
             priority: spec.priority,
             production: spec.production,
             estimate: spec.estimate,
+            columns: spec.columns,
             time_alone,
             rank: self.settings.order.rank(spec.estimate.or(time_alone), spec.priority),
             draw_key,

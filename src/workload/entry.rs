@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::columns::KeptFields;
 use super::job::MOST_TASKS;
 use super::pack::{Pack, Unpacker};
 use super::units::Amounts;
@@ -23,6 +24,7 @@ pub struct Entry {
     pub estimate: Option<Duration>,
     /// The number of its value in the column to split by.
     pub split: u32,
+    pub kept: KeptFields,
     /// The models of GPU that it accepts, joined by `|`; empty for any.
     pub gpu_models: String,
     pub links: Option<Links>,
@@ -111,6 +113,7 @@ impl Entry {
         for number in [self.production.into(), estimate, self.split.into()] {
             bytes.put_whole(number);
         }
+        self.kept.pack(bytes);
         bytes.put_text(&self.gpu_models);
         bytes.put_whole(self.links.is_some().into());
         self.links.iter().for_each(|links| links.pack(bytes));
@@ -129,6 +132,7 @@ impl Entry {
             estimate: Some(Duration::from_micros(record.whole()))
                 .filter(|estimate| !estimate.is_zero()),
             split: record.whole() as u32,
+            kept: KeptFields::unpack(record),
             gpu_models: record.text(),
             links: (record.whole() == 1).then(|| Links::unpack(record)),
             parts: (0..record.whole()).map(|_| Part::unpack(record)).collect(),

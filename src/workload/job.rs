@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::JobColumns;
 use crate::engine::{Duration, Time};
 use crate::resources::Resources;
 
@@ -26,6 +27,8 @@ pub struct Job {
     pub estimate: Option<Duration>,
     /// Which of a trace's split values it has; 0 without a split.
     pub split: u32,
+    /// What its trace says of it in the kept columns.
+    pub columns: JobColumns,
 }
 
 /// Tasks of one size that become ready together.

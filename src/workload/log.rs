@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde_json::{Map, Value};
 
+use super::columns::known_value;
 use super::entry::Entry;
 use super::facts::Facts;
 use super::formats::Reader;
@@ -28,11 +29,7 @@ impl Intake {
     /// The number of a row's split value; 0 without a split.
     pub fn split(&mut self, value: Option<&str>) -> Result<u32, Problem> {
         let Some(value) = value else { return Ok(0) };
-        let whole = value.strip_suffix(".0").or_else(|| value.strip_suffix(",0"));
-        let value = match whole.filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(value) {
-            "" | "-1" => "unknown",
-            value => value,
-        };
+        let value = known_value(value).unwrap_or("unknown");
         if let Some(index) = self.split_values.get_index_of(value) {
             return Ok(index as u32);
         } else if value.len() > LONGEST_SPLIT_VALUE {

@@ -1,5 +1,6 @@
 //! Generators and trace readers, each a stream of jobs, and machine tables.
 
+mod columns;
 mod entry;
 mod facts;
 mod formats;
@@ -15,6 +16,7 @@ mod testing;
 mod trace;
 mod units;
 
+pub(crate) use columns::JobColumns;
 pub(crate) use entry::Links;
 pub(crate) use formats::Content;
 pub(crate) use generator::{Generator, JobSettings};

@@ -29,7 +29,7 @@ pub fn open_in(folder: &Path, keys: &str, seed: u64) -> Result<Trace, String> {
         .ok_or_else(|| problems.to_string())?;
     table.finish(&mut problems);
     assert!(problems.is_empty(), "{problems}");
-    Trace::open(&files, &settings, &table, seed, &"cpus:100".parse().unwrap())
+    Trace::open(&files, &settings, &table, seed, &"cpus:100".parse().unwrap(), false)
         .map_err(|problems| problems.to_string())
 }
 

@@ -141,6 +141,7 @@ fn read_task(
     };
     Ok(Entry {
         split: intake.split(row.split())?,
+        kept: row.kept(),
         ..Entry::new(row.text(columns.job), start, part)?
     })
 }

@@ -64,7 +64,8 @@ fn read_nodes(source: &Source, fleet: &mut Fleet, tally: &mut Tally) -> Result<(
 fn read_pods(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
     let ends = Ends::of(source, &[CREATED, SCHEDULED, DELETED])?;
     source.each_row(tally, |row, _| {
-        let entry = Entry { split: intake.split(row.split())?, ..read_pod(row, ends)? };
+        let entry =
+            Entry { split: intake.split(row.split())?, kept: row.kept(), ..read_pod(row, ends)? };
         Ok(intake.push(&entry)?)
     })
 }

@@ -56,7 +56,7 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
         }
         let entry = ends.life(created, scheduled, deleted)?.entry(row.text(NAME), amounts)?;
         let split = intake.split(row.split())?;
-        Ok(intake.push(&Entry { split, ..entry })?)
+        Ok(intake.push(&Entry { split, kept: row.kept(), ..entry })?)
     })?;
     tally.set_extra("last_time", rounded(last_time));
     tally.set_extra("cpu_seconds_in_window", rounded(cpu_seconds.get()));

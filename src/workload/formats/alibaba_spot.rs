@@ -49,7 +49,7 @@ static NODE_LIST: Shape = Shape {
 fn read_jobs(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
     let (mut instances, mut spot_jobs) = (0_u64, 0_u64);
     source.each_row(tally, |row, _| {
-        let entry = Entry { split: intake.split(row.split())?, ..read_job(row)? };
+        let entry = Entry { split: intake.split(row.split())?, kept: row.kept(), ..read_job(row)? };
         instances += u64::from(entry.parts[0].count);
         spot_jobs += u64::from(!entry.production);
         Ok(intake.push(&entry)?)

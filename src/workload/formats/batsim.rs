@@ -154,9 +154,9 @@ fn read_file(
     let mut profiles = Profiles { stated: preamble.profiles, known: BTreeMap::new() };
     each_job(path, encoding, KIND, "id", tally, &mut |id, job, tally| {
         let entry = read_job(id, job, &mut profiles, tally)?;
-        let value = split_by.map(|key| job.get(key).map(json_text).unwrap_or_default());
-        let split = intake.split(value.as_deref())?;
-        Ok(intake.push(&Entry { split, ..entry })?)
+        let field = |key: &str| job.get(key).map(json_text).unwrap_or_default();
+        let split = intake.split(split_by.map(field).as_deref())?;
+        Ok(intake.push(&Entry { split, kept: reading.kept_fields(field), ..entry })?)
     })
 }
 

@@ -6,6 +6,7 @@ use super::{Format, Reader, Syntax};
 use crate::engine::{Duration, Time};
 use crate::input::Problem;
 use crate::input::delimited::{Fault, Fields, Shape};
+use crate::workload::columns::KeptFields;
 use crate::workload::entry::{Entry, MOST_PARTS, Part, span};
 use crate::workload::log::Intake;
 use crate::workload::pack::{Pack, Unpacker};
@@ -81,7 +82,7 @@ fn is_event(fields: &Fields, width: usize, event: usize) -> bool {
         && !fields.is_number(event + 1)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Event {
     micros: u64,
     code: u64,
@@ -90,11 +91,12 @@ struct Event {
     memory: f64,
     priority: i32,
     split: u32,
+    kept: KeptFields,
     row: u64,
 }
 
 impl Event {
-    fn pack(self, bytes: &mut Vec<u8>) {
+    fn pack(&self, bytes: &mut Vec<u8>) {
         bytes.put_whole(self.micros);
         bytes.put_whole(self.code);
         bytes.put_number(self.cpus);
@@ -102,6 +104,7 @@ impl Event {
         [self.priority as u64, self.split.into(), self.row]
             .into_iter()
             .for_each(|number| bytes.put_whole(number));
+        self.kept.pack(bytes);
     }
 
     fn unpack(record: &mut Unpacker<'_>) -> Self {
@@ -113,6 +116,7 @@ impl Event {
             priority: record.whole() as i32,
             split: record.whole() as u32,
             row: record.whole(),
+            kept: KeptFields::unpack(record),
         }
     }
 }
@@ -133,7 +137,7 @@ impl Attempt {
     fn of(events: &mut [Event], keeps_partial: bool) -> Self {
         events.sort_by_key(|event| (event.micros, event.code.min(SCHEDULE + 1)));
         let mut attempt = Self::default();
-        for event in events.iter().copied() {
+        for event in events.iter().cloned() {
             match (event.code, &attempt.submit, &attempt.schedule, &attempt.end) {
                 (SUBMIT, earlier, None, _) => {
                     attempt.is_resubmitted = earlier.is_some();
@@ -143,7 +147,7 @@ impl Attempt {
                 // Its submission lies in an earlier part of the trace.
                 (SCHEDULE, None, ..) if keeps_partial => {
                     (attempt.submit, attempt.schedule) =
-                        (Some(Event { micros: 0, ..event }), Some(event));
+                        (Some(Event { micros: 0, ..event.clone() }), Some(event));
                 }
                 (2..=6, _, Some(_), None) => attempt.end = Some(event),
                 (SCHEDULE, .., Some(_)) => attempt.is_repeated = true,
@@ -155,14 +159,14 @@ impl Attempt {
 
     /// `ends` are the trace's first and last microsecond, if work is cut to them.
     fn task(&self, ends: Option<(u64, u64)>) -> Result<(Event, Part), Fault> {
-        let mut submit = self.submit.ok_or(Fault::Skipped("no_submit"))?;
+        let mut submit = self.submit.clone().ok_or(Fault::Skipped("no_submit"))?;
         let began_before = submit.micros == 0;
         if began_before {
             submit.micros = ends.ok_or(Fault::Skipped("before_trace"))?.0;
         }
-        let schedule = self.schedule.ok_or(Fault::Skipped("never_scheduled"))?;
+        let schedule = self.schedule.as_ref().ok_or(Fault::Skipped("never_scheduled"))?;
         let start = schedule.micros.max(submit.micros);
-        let stated_end = self.end.map(|end| end.micros).filter(|end| *end < AFTER_TRACE);
+        let stated_end = self.end.as_ref().map(|end| end.micros).filter(|end| *end < AFTER_TRACE);
         let end = stated_end.or(ends.map(|(_, last)| last)).ok_or(Fault::Skipped("never_ended"))?;
         if schedule.cpus <= 0.0 || schedule.memory < 0.0 {
             return Err(Fault::Skipped("no_resources"));
@@ -193,7 +197,7 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
         let next =
             records.next_record()?.map(|(key, mut record)| (key, Event::unpack(&mut record)));
         if let Some((job, _)) =
-            current.filter(|current| next.is_none_or(|(key, _)| key != *current))
+            current.filter(|current| next.as_ref().is_none_or(|(key, _)| key != current))
         {
             let attempt = Attempt::of(&mut events, ends.is_some());
             events.clear();
@@ -204,7 +208,8 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
             });
             tally.count_fault(outcome, |problem| source.locate(problem))?;
             task_count += 1;
-            if next.is_none_or(|((next_job, _), _)| next_job != job) && !tasks.is_empty() {
+            if next.as_ref().is_none_or(|((next_job, _), _)| *next_job != job) && !tasks.is_empty()
+            {
                 submit_job(job, std::mem::take(&mut tasks), intake, tally)?;
                 job_count += 1;
             }
@@ -234,6 +239,7 @@ fn read_event(row: &Row<'_>, intake: &mut Intake, number: u64) -> Result<(Key, E
         memory: row.number(MEMORY)?.unwrap_or(-1.0),
         priority: row.number(PRIORITY)?.unwrap_or(0.0) as i32,
         split: intake.split(row.split())?,
+        kept: row.kept(),
         row: number,
     };
     Ok(((required(JOB)?, required(TASK)?), event))
@@ -255,6 +261,7 @@ fn submit_job(
             priority: first.priority.into(),
             production: first.priority >= LOWEST_PRODUCTION_PRIORITY,
             split: first.split,
+            kept: first.kept.clone(),
             ..Entry::default()
         };
         entry.parts.push(part);

@@ -158,8 +158,11 @@ fn read_jobs(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<
             serials.note(row, SUBMIT);
         }
         let split = intake.split(row.split())?;
-        Ok(intake
-            .push(&Entry { split, ..read_job(row, reading, &units, ends, &mut mismatches)? })?)
+        Ok(intake.push(&Entry {
+            split,
+            kept: row.kept(),
+            ..read_job(row, reading, &units, ends, &mut mismatches)?
+        })?)
     })?;
     tally.warnings.extend(mismatches.warnings());
     serials.judge(reading, tally)

@@ -121,7 +121,8 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
     let (mut overlap, mut reversals) = (Overlap::new(), Reversals::default());
     source.each_row(tally, |row, tally| {
         let split = intake.split(row.split())?;
-        let entry = Entry { split, ..read_job(row, &source.reading, &mut reversals)? };
+        let entry =
+            Entry { split, kept: row.kept(), ..read_job(row, &source.reading, &mut reversals)? };
         // Where the dump has no start, the end or the length tells a job's runs apart.
         let time = [START, END].into_iter().find_map(|column| instant(row, column, None).ok()?);
         let time = time.unwrap_or(entry.parts[0].duration.as_secs_f64());

@@ -72,7 +72,7 @@ fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), P
     let mut linker = Linker::new(source.reading.dependencies.unwrap_or(false));
     source.each_row(tally, |row, tally| {
         let split = intake.split(row.split())?;
-        let outcome = read_job(row).map(|entry| Entry { split, ..entry });
+        let outcome = read_job(row).map(|entry| Entry { split, kept: row.kept(), ..entry });
         let ties = Ties {
             workflow: None,
             id: row.text(0),

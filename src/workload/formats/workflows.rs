@@ -187,7 +187,7 @@ fn read(
     let mut linker = Linker::new(source.reading.dependencies.unwrap_or(true));
     source.each_row(tally, |row, tally| {
         let split = intake.split(row.split())?;
-        let outcome = read_row(row).map(|entry| Entry { split, ..entry });
+        let outcome = read_row(row).map(|entry| Entry { split, kept: row.kept(), ..entry });
         let ties = Ties {
             workflow: row.layout().has(WORKFLOW).then(|| row.text(WORKFLOW)),
             id: row.text(ID),

@@ -95,6 +95,7 @@ impl Generator {
             production: self.production,
             estimate: self.estimate,
             split: 0,
+            columns: Default::default(),
         }
     }
 }

@@ -8,9 +8,11 @@ mod unread;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::columns::{KeptFields, USER};
 use super::formats::{Content, Format, Syntax};
 use crate::input::delimited::{Columns, Dialect, Fault, Head, Layout, Rows};
 use crate::input::{Problem, Table, fingerprint};
@@ -31,10 +33,29 @@ pub struct Reading {
     pub size_unit: Option<f64>,
     /// The column whose values divide the jobs.
     pub split_by: Option<String>,
+    /// The columns that jobs carry into the run.
+    pub kept: Vec<Arc<str>>,
+    /// Whether the scenario did not name `user` among those, so that a file may lack it.
+    pub is_user_optional: bool,
     /// Whether jobs wait for the jobs that they name; the format decides if absent.
     pub dependencies: Option<bool>,
     /// Whether work that began before the trace or outlived it is kept, cut to the trace's ends.
     pub keep_partial: bool,
+}
+
+impl Reading {
+    /// Keeps the column `user` too, in the files that have one.
+    pub fn keep_any_user(&mut self) {
+        if !self.kept.iter().any(|name| **name == *USER) {
+            self.kept.push(USER.into());
+            self.is_user_optional = true;
+        }
+    }
+
+    /// The kept fields of a job in JSON, whose value for a key `field` gives.
+    pub fn kept_fields(&self, field: impl Fn(&str) -> String) -> KeptFields {
+        KeptFields(self.kept.iter().map(|name| field(name)).collect())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +77,7 @@ pub struct Source {
 pub struct Row<'a> {
     rows: &'a Rows,
     split: Option<usize>,
+    kept: &'a [Option<usize>],
     is_first: bool,
 }
 
@@ -76,6 +98,11 @@ impl Row<'_> {
     /// Its value in the column that divides the jobs, if there is one.
     pub fn split(&self) -> Option<&str> {
         self.split.map(|position| self.rows.field(position))
+    }
+
+    pub fn kept(&self) -> KeptFields {
+        let field = |position: &Option<usize>| position.map_or("", |at| self.rows.field(at)).into();
+        KeptFields(self.kept.iter().map(field).collect())
     }
 }
 
@@ -203,9 +230,10 @@ impl Source {
                 tally.set_extra("columns", layout.names());
             }
             let split = self.split_position(&layout).map_err(|problem| problem.in_file(path))?;
+            let kept = self.kept_positions(&layout).map_err(|problem| problem.in_file(path))?;
             let mut rows = Rows::open(path, layout.clone())?;
             let mut is_first = true;
-            unread.begin_file(&layout, split);
+            unread.begin_file(&layout, |at| split == Some(at) || kept.contains(&Some(at)));
             while rows.advance()? {
                 if let Some(warning) = rows.decoration() {
                     tally.warn(warning);
@@ -214,7 +242,7 @@ impl Source {
                 let outcome = rows.check_width().and_then(|()| {
                     unread.see(&rows);
                     let is_first = std::mem::take(&mut is_first);
-                    take(&Row { rows: &rows, split, is_first }, tally)
+                    take(&Row { rows: &rows, split, kept: &kept, is_first }, tally)
                 });
                 tally.count_row(outcome, |problem| rows.locate(problem))?;
             }
@@ -239,13 +267,21 @@ impl Source {
     }
 
     fn split_position(&self, layout: &Layout) -> Result<Option<usize>, Problem> {
-        let Some(name) = &self.reading.split_by else {
-            return Ok(None);
-        };
-        let missing = || {
-            Problem::new(format!("there is no column `{name}` to split by"))
-                .suggest(name, layout.names())
-        };
-        layout.position(name).map(Some).ok_or_else(missing)
+        let name = self.reading.split_by.as_ref();
+        name.map(|name| position_of(layout, name, "to split by")).transpose()
     }
+
+    fn kept_positions(&self, layout: &Layout) -> Result<Vec<Option<usize>>, Problem> {
+        let position = |name: &Arc<str>| match self.reading.is_user_optional && **name == *USER {
+            true => Ok(layout.position(name)),
+            false => position_of(layout, name, "to keep").map(Some),
+        };
+        self.reading.kept.iter().map(position).collect()
+    }
+}
+
+fn position_of(layout: &Layout, name: &str, purpose: &str) -> Result<usize, Problem> {
+    layout.position(name).ok_or_else(|| {
+        Problem::new(format!("there is no column `{name}` {purpose}")).suggest(name, layout.names())
+    })
 }

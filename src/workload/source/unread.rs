@@ -31,8 +31,8 @@ impl<'a> UnreadColumns<'a> {
         Self { source, columns: IndexMap::new(), watched: Vec::new(), lacks_cpus: false }
     }
 
-    /// `split` is the position of the column to split by.
-    pub fn begin_file(&mut self, layout: &Layout, split: Option<usize>) {
+    /// `is_named` says whether the scenario splits by, or keeps, the column at a position.
+    pub fn begin_file(&mut self, layout: &Layout, is_named: impl Fn(usize) -> bool) {
         let (format, dialect) = (self.source.format, &self.source.reading.dialect);
         self.watched.clear();
         // The other columns of a machine table are attributes.
@@ -45,7 +45,7 @@ impl<'a> UnreadColumns<'a> {
             && layout.position("cpus").is_none()
             && near.values().all(|ours| *ours != "cpus");
         for (position, name) in layout.other_columns() {
-            if Some(position) != split && !near.contains_key(name) && !dialect.ignores(name) {
+            if !is_named(position) && !near.contains_key(name) && !dialect.ignores(name) {
                 let entry = self.columns.entry(fold(name));
                 self.watched.push((position, entry.index()));
                 entry.or_insert_with(|| Column { name: name.into(), ..Column::default() });

@@ -57,20 +57,25 @@ pub struct TracedJob {
 
 impl Trace {
     /// Reads the trace that `files` name; `table` is where the settings were read, and `capacity` is
-    /// what a `load` is a fraction of.
+    /// what a `load` is a fraction of. With `keeps_user`, jobs carry any column `user` unasked.
     pub fn open(
         files: &FileSettings,
         settings: &TraceSettings,
         table: &Table<'_>,
         seed: u64,
         capacity: &Quantities,
+        keeps_user: bool,
     ) -> Result<Self, Problems> {
-        let reading = Reading {
+        let mut reading = Reading {
+            kept: settings.keep_columns.iter().map(|name| name.as_str().into()).collect(),
             split_by: settings.split_by.clone(),
             dependencies: settings.dependencies,
             keep_partial: settings.keep_partial,
             ..files.reading()
         };
+        if keeps_user {
+            reading.keep_any_user();
+        }
         let log = Log::shared(Source::of_table(table, files, reading, Content::Jobs)?)?;
         let mut selection = select(settings, &log, table, seed)?;
         let window_start = settings
@@ -303,7 +308,11 @@ fn doubts(
         .then(|| table.problem("split_by", "no job has a value to split by"));
     let models = (settings.gpu_model_attribute.is_some() && !log.facts.has_gpu_models())
         .then(|| table.problem("gpu_model_attribute", "no job names a model of GPU"));
-    gpus.into_iter().chain(split).chain(models)
+    let empty = settings.keep_columns.iter().find(|name| !survey.filled_columns.contains(*name));
+    let kept = empty.map(|name| {
+        table.problem("keep_columns", format!("no job has a value in the column `{name}`"))
+    });
+    gpus.into_iter().chain(split).chain(models).chain(kept)
 }
 
 #[cfg(test)]

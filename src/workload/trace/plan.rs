@@ -8,6 +8,7 @@ use super::shape::Shaper;
 use crate::engine::Time;
 use crate::input::{Problem, Table, excerpt};
 use crate::resources::Quantities;
+use crate::workload::columns::JobColumns;
 use crate::workload::entry::Entry;
 use crate::workload::job::Job;
 use crate::workload::log::Log;
@@ -42,6 +43,8 @@ pub struct Survey {
     pub left_out: Counts,
     pub altered: Counts,
     pub has_split_value: Vec<bool>,
+    /// The kept columns in which some job has a value.
+    pub filled_columns: BTreeSet<String>,
     /// The most that any task asks for of each resource.
     pub largest: Quantities,
     /// The distinct `gpu_models` of the jobs, if they are heeded.
@@ -63,6 +66,7 @@ impl Plan {
             production: self.production.unwrap_or(entry.production),
             estimate: entry.estimate.map(|estimate| estimate.scaled(self.shaper.duration_factor())),
             split: entry.split,
+            columns: JobColumns::new(&log.source.reading.kept, &entry.kept),
             label: Some(entry.label).filter(|label| !label.is_empty()),
         })
     }
@@ -153,6 +157,11 @@ impl Survey {
         self.jobs += u64::from(copies);
         self.last = job.at;
         self.has_split_value[job.split as usize] = true;
+        for (name, _) in job.columns.iter() {
+            if !self.filled_columns.contains(name) {
+                self.filled_columns.insert(name.into());
+            }
+        }
         for stage in &job.stages {
             self.tasks += u64::from(stage.tasks) * u64::from(copies);
             let seconds = stage.task_seconds().unwrap_or(0.0) * f64::from(copies);

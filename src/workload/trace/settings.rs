@@ -20,6 +20,9 @@ use crate::workload::units::GpuFractions;
 pub struct TraceSettings {
     /// A column, such as `user`; each of its values gets a copy of the framework in its own role.
     pub split_by: Option<String>,
+    /// Columns, such as `queue`, that a scheduler or a model of your own can read of each job. A scheduler gets `user` unasked.
+    #[serde(default)]
+    pub keep_columns: Vec<String>,
     /// The time on the file's own clock that `from` and `until` count from; by default its first usable job.
     pub origin: Option<Time>,
     /// Jobs submitted before this are left out, and the run starts here.

@@ -7,13 +7,53 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::workload::testing::{lines_of, open, open_in, sample, trace};
+use crate::workload::testing::{lines_of, open, open_in, sample, trace, warnings_of};
 
 /// Jobs of 10 CPUs for 5 seconds, one a second: a load of a half on 100 CPUs.
 fn steady(count: u32) -> String {
     (0..count).fold("job,submit,duration,cpus\n".into(), |text, job| {
         text + &format!("j{job},{job},5,10\n")
     })
+}
+
+/// Splitting reads the same fields by another way, and has tests of its own for each format.
+#[test]
+fn a_kept_column_has_the_values_that_split_by_finds() {
+    for (name, column) in [
+        ("alibaba-2017.csv", "job_id"),
+        ("alibaba-2018.csv", "job_name"),
+        ("batsim.json", "profile"),
+        ("google-tasks.csv", "user"),
+        ("gpu-instances.csv", "app_name"),
+        ("gpu-pods.csv", "qos"),
+        ("jobs.csv", "user"),
+        ("jobs.swf", "queue"),
+        ("sacct.json", "User"),
+        ("sacct.txt", "user"),
+        ("spot-jobs.csv", "user"),
+        ("workflows.gwf", "WorkflowID"),
+    ] {
+        let trace = trace(name, &format!("split_by = '{column}'\nkeep_columns = ['{column}']"));
+        assert_ne!(trace.split_values(), ["unknown"], "{name}");
+        for TracedJob { job, .. } in trace.jobs().map(Result::unwrap) {
+            let value = trace.split_values()[job.split as usize].as_str();
+            let expected = Some((column, value)).filter(|_| value != "unknown");
+            assert_eq!(job.columns.iter().next(), expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_column_to_keep_must_exist_and_is_not_called_unread() {
+    let text = "submit,duration,cpus,queue,note\n0,1,1,7.0,\n";
+    let error = open(text, "keep_columns = ['qeueu']").unwrap_err();
+    assert!(error.contains("no column `qeueu` to keep") && error.contains("`queue`"), "{error}");
+    let warnings = |keys| warnings_of(&open(text, keys).unwrap());
+    assert!(warnings("").contains("not read: `queue`"));
+    assert_eq!(warnings("keep_columns = ['queue']"), "");
+    assert!(
+        warnings("keep_columns = ['note']").contains("no job has a value in the column `note`")
+    );
 }
 
 #[test]

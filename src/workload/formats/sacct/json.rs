@@ -40,13 +40,13 @@ struct Reply {
 fn read(source: &Source, intake: &mut Intake, tally: &mut Tally) -> Result<(), Problem> {
     let (mut overlap, reading) = (Overlap::new(), &source.reading);
     let encoding = reading.dialect.encoding;
-    let split_key = reading.split_by.as_deref().map(str::to_lowercase);
     for file in &source.files {
         check_reply(&file.path, encoding, tally)?;
         each_job(&file.path, encoding, KIND, "job_id", tally, &mut |id, job, tally| {
-            let value = split_key.as_deref().map(|key| text(job, key));
-            let entry =
-                Entry { split: intake.split(value.as_deref())?, ..read_job(id, job, reading)? };
+            let field = |key: &str| text(job, &key.to_lowercase());
+            let split = intake.split(reading.split_by.as_deref().map(field).as_deref())?;
+            let kept = reading.kept_fields(field);
+            let entry = Entry { split, kept, ..read_job(id, job, reading)? };
             let start = number(at(job, "time", "start")).unwrap_or(0.0);
             Ok(overlap.take(&text(job, "cluster"), start, &entry, tally)?)
         })?;
