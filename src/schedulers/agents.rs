@@ -61,7 +61,7 @@ impl Agent {
         self.is_active
     }
 
-    /// The tasks that are placed on it.
+    /// The tasks that are placed on it, in an order that repeats but has no meaning.
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = WorkId> {
         self.tasks.iter().copied()
     }

@@ -147,6 +147,18 @@ impl Cluster<'_> {
         self.job(task.job()).is_some_and(|job| fits(job, task, agent, Room::Free))
     }
 
+    /// As [`Cluster::fits`], if those of these tasks that are on the agent had left it.
+    pub fn fits_without(&self, task: WorkId, agent: AgentId, victims: &[WorkId]) -> bool {
+        let agent = self.agent(agent);
+        let mut room = agent.free().clone();
+        let leaving = agent.tasks().filter(|it| victims.contains(it));
+        leaving.filter_map(|it| self.placed(it)).for_each(|it| room += &it.resources);
+        self.job(task.job()).is_some_and(|job| {
+            let has_room = room.find(job.request(task), Revocable::Never).is_some();
+            agent.is_active() && has_room && job.allows(agent.info())
+        })
+    }
+
     /// The agents on which a task fits in this room, in their order. An index skips the others.
     pub fn agents_for(&self, task: WorkId, room: Room) -> impl Iterator<Item = &Agent> {
         self.job(task.job()).into_iter().flat_map(move |job| {

@@ -33,7 +33,9 @@ impl Cluster<'_> {
         self.state.recount_pending(job, tenant);
         let others: Vec<_> = self.job(job).into_iter().flat_map(Job::placed).collect();
         for (task, placement) in others {
-            if stop.outcome == TaskOutcome::Preempted {
+            // A task that is a victim already stays that of its own beneficiary.
+            let is_victim = self.placed(task).is_some_and(|it| it.preempted_for.is_some());
+            if stop.outcome == TaskOutcome::Preempted && !is_victim {
                 self.evict(task, (tenant, stop.work), "gang", Duration::ZERO);
             } else {
                 self.state.requests.extend(placement.task.map(|it| Request::Kill(tenant, it)));

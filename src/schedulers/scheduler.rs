@@ -11,10 +11,12 @@ use crate::record::{AgentId, Counter, JobId, TaskOutcome};
 /// only its own history. A callback that returns a [`Mistake`] stops the run with its message.
 #[allow(unused_variables, reason = "the names document the callbacks that do nothing")]
 pub trait Scheduler {
-    /// Something has changed, and all else that is due at this instant has happened.
+    /// Something has changed, and all else that is due at this instant has happened. It follows
+    /// every other callback but [`Scheduler::task_started`], and may come twice in an instant.
     fn schedule(&mut self, cluster: &mut Cluster<'_>) -> Result<(), Mistake>;
 
-    /// Tasks of this job became pending: new ones, a later stage, or one to be tried again.
+    /// Tasks of this job became pending: new ones, a later stage, or one to be tried again. The
+    /// job may be waiting already.
     fn job_waiting(&mut self, cluster: &mut Cluster<'_>, job: JobId) -> Result<(), Mistake> {
         Ok(())
     }
@@ -25,7 +27,8 @@ pub trait Scheduler {
         Ok(())
     }
 
-    /// A job has finished, failed or been cancelled. Its tasks may take a while to stop.
+    /// A job has finished, failed or been cancelled, and the cluster no longer knows it or its
+    /// owner. Its tasks may take a while to stop.
     fn job_ended(&mut self, cluster: &mut Cluster<'_>, job: JobId) -> Result<(), Mistake> {
         Ok(())
     }
@@ -70,6 +73,8 @@ pub trait Scheduler {
     }
 
     /// What it takes no notice of. A scenario that uses any of these gets a warning.
+    /// The cluster enforces none of them but gangs. This is asked when the scenario is read, of an
+    /// instance that takes no part in a run.
     fn ignores(&self) -> Vec<Feature> {
         Vec::new()
     }

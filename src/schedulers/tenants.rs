@@ -63,12 +63,13 @@ impl Tenant {
         self.setup.role
     }
 
-    /// Its jobs that have not ended.
+    /// Its jobs that have not ended. A pending task may be placed only while
+    /// [`Cluster::is_waiting`](super::Cluster::is_waiting) holds of its job.
     pub fn jobs(&self) -> &JobBook {
         &self.book
     }
 
-    /// Its tasks that are placed.
+    /// Its tasks that are placed, in an order that repeats but has no meaning.
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = WorkId> {
         self.tasks.iter().copied()
     }

@@ -120,6 +120,64 @@ fn a_victim_of_any_tenant_runs_through_its_grace_and_its_work_is_lost() {
 }
 
 #[test]
+fn victims_of_one_gang_all_count_for_their_beneficiary() {
+    let step: Step = |cluster| {
+        let Some(&task) = pending(cluster, 1).first() else {
+            let job = cluster.waiting_jobs().next().map(|job| job.id());
+            let draft = job.and_then(|job| cluster.first_fit(job, Room::Free));
+            return draft.map_or(Ok(()), |draft| cluster.place_gang(draft.places()));
+        };
+        let (node, gang) = (agent(cluster, 0), cluster.tenants()[0].tasks().collect::<Vec<_>>());
+        if cluster.victims_left(task) > 0 {
+            return Ok(());
+        } else if gang.len() < 3 {
+            return fill(cluster, 1);
+        }
+        let fits = |victims: &[WorkId]| cluster.fits_without(task, node, victims);
+        assert_eq!([fits(&gang[..1]), fits(&[gang[0]; 2]), fits(&gang[..2])], [false, false, true]);
+        gang[..2].iter().try_for_each(|&victim| cluster.preempt(victim, task, Duration::ZERO))
+    };
+    let trial = Trial::with(
+        "scheduler = 'own'\nagents.node.resources = 'cpus:3'\n\
+         frameworks.hog = { kind = 'gang', jobs.j = { tasks = 3, resources = 'cpus:1', duration = 100 } }\n\
+         frameworks.late.jobs.j = { at = 10, resources = 'cpus:2', duration = 4 }",
+        &registry(step),
+    );
+    assert_eq!(starts(&trial, "late"), [10.0]);
+    assert_eq!(starts(&trial, "hog"), [0.0, 0.0, 0.0, 14.0, 14.0, 14.0]);
+    assert_eq!(trial.number("frameworks.hog.tasks.preempted"), 3.0);
+}
+
+#[test]
+fn a_job_shows_its_user_and_the_kept_columns_which_count_against_the_budget() {
+    let step: Step = |cluster| {
+        let jobs = cluster.waiting_jobs();
+        let seen: Vec<_> = jobs.map(|job| [job.column("user"), job.column("queue")]).collect();
+        Err(Mistake::new(format!("{seen:?}")))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let seen = |rows: &str, keys: &str| {
+        std::fs::write(folder.path().join("t.csv"), format!("submit,duration,cpus,{rows}"))
+            .unwrap();
+        let text = format!(
+            "format = 1\nscheduler = 'own'\nagents.node.resources = 'cpus:1'\nframeworks.f = {{}}\n\
+             traces.t.path = 't.csv'\n{keys}"
+        );
+        let document = Document::parse("s.toml", &text, folder.path()).unwrap();
+        let scenario = Scenario::from_document(&document, &registry(step)).unwrap();
+        crate::simulation::run(&scenario, Default::default()).err().unwrap().to_string()
+    };
+    let (rows, keep) = ("user,queue\n0,1,1,ann,x\n0,1,1,,y\n", "traces.t.keep_columns = ['queue']");
+    assert!(seen(rows, "").contains(r#"[[Some("ann"), None], [None, None]]"#));
+    assert!(seen(rows, keep).contains(r#"[[Some("ann"), Some("x")], [None, Some("y")]]"#));
+    assert!(seen("queue\n0,1,1,x\n", keep).contains(r#"[[None, Some("x")]]"#));
+    let long = format!("queue\n{}", format!("0,1,1,{}\n", "x".repeat(10_000)).repeat(200));
+    let budget = "memory_budget = '1MiB'";
+    assert!(seen(&long, budget).contains("[[None, None], "));
+    assert!(seen(&long, &format!("{budget}\n{keep}")).contains("`memory_budget`"));
+}
+
+#[test]
 fn one_warning_names_all_that_a_scheduler_cannot_honour() {
     let text = "agents.node.resources = 'cpus:2;cpus(svc):2'\nroles.app.weight = 2\nlatency.network = 1\n\
                 events = [{ action = 'reserve', agent = 'node-0', role = 'x', resources = 'cpus:1' }]\n\
