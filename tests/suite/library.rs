@@ -5,6 +5,28 @@ use offersim::{Document, Registry, RunOptions, Scenario};
 
 use crate::support::{QUEUE, Scratch};
 
+#[expect(dead_code, reason = "its `main` is not called")]
+#[path = "../../examples/scheduler.rs"]
+mod example;
+
+/// Each tenth of the cluster that moves closes the gap between the two shares by two tenths.
+#[test]
+fn the_example_scheduler_starts_a_latecomer_at_once() {
+    for (margin, victims, longest_wait) in [("0", 5, 0.0), ("0.3", 3, 300.0)] {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/latecomer.toml");
+        let mut document = Document::load(path).unwrap();
+        document.set("scheduler", "preemptive-drf").unwrap();
+        document.set("schedulers.preemptive-drf.margin", margin).unwrap();
+        let scenario = Scenario::from_document(&document, &example::registry()).unwrap();
+        let outcome = scenario.run(RunOptions::default().check(true)).unwrap();
+        assert!(outcome.failed_checks.is_empty(), "{}", outcome.failed_checks);
+        let summary = outcome.summary;
+        assert_eq!(summary["frameworks"]["hog"]["tasks"]["preempted"], victims);
+        assert_eq!(summary["frameworks"]["late"]["tasks"]["finished"], 5);
+        assert_eq!(summary["frameworks"]["late"]["wait_seconds"]["max"], longest_wait);
+    }
+}
+
 struct Quitter;
 
 impl Policy for Quitter {
