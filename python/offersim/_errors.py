@@ -7,6 +7,12 @@ class Error(Exception):
     __module__ = "offersim"
 
 
+class Mistake(Error):
+    """A scheduler's call broke a rule, which the text names. The call has changed nothing."""
+
+    __module__ = "offersim"
+
+
 class ScenarioWarning(UserWarning):
     """Something that is probably not meant, an expectation that failed, or a sweep's failed run."""
 

@@ -1,9 +1,23 @@
-"""The base classes of frameworks and policies that are written in Python."""
+"""The base classes of frameworks, policies and schedulers that are written in Python."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
-from offersim._native import Agent, Context, JobId, Offer, OfferId, Pick, Round, Stop, TaskStatus
+from offersim._native import (
+    Agent,
+    Cluster,
+    Context,
+    JobId,
+    Offer,
+    OfferId,
+    Pick,
+    PlacedTask,
+    Round,
+    Stop,
+    TaskStatus,
+    Tenant,
+    Work,
+)
 
 
 class Framework(ABC):
@@ -82,19 +96,74 @@ class Policy(ABC):
         """The next grant, or None to end the cycle. A pick that does not fit ends it too."""
 
 
-_CALLBACKS = [name for name in vars(Framework) if not name.startswith("_")]
+class Scheduler(ABC):
+    """Places the tasks of all tenants, without offers. Only `schedule` is required.
+
+    Each run has its own, made with the table `[schedulers.NAME]` as keyword arguments. The cluster
+    keeps track of jobs, stages, retries and failures.
+    """
+
+    @abstractmethod
+    def schedule(self, cluster: Cluster, /) -> None:
+        """Something has changed, and all else that is due at this instant has happened.
+
+        It follows every other callback but `task_started`, and may come twice in an instant.
+        """
+
+    def job_waiting(self, cluster: Cluster, job: JobId, /) -> None:
+        """Tasks of this job became pending: new ones, a later stage, or one to be tried again."""
+
+    def task_requeued(self, cluster: Cluster, work: Work, /) -> None:
+        """A stopped task is pending again. `job_waiting` follows once it may be placed."""
+
+    def job_ended(self, cluster: Cluster, job: JobId, /) -> None:
+        """A job has ended, and the cluster no longer knows it. Its tasks may still be stopping."""
+
+    def task_started(self, cluster: Cluster, task: PlacedTask, /) -> None:
+        """A placed task has begun to run, or stood on its agent from the start."""
+
+    def task_stopped(self, cluster: Cluster, task: PlacedTask, outcome: str, /) -> None:
+        """A placed task has left its agent, with an outcome as `tasks.csv` spells it."""
+
+    def agent_changed(self, cluster: Cluster, agent: Agent, /) -> None:
+        """An agent joined, left, failed, returned, was deactivated or has a new total."""
+
+    def decided(self, cluster: Cluster, job: JobId, /) -> None:
+        """The time that `Cluster.decide` took on this job is over. The job may have ended since."""
+
+    def timer(self, cluster: Cluster, token: int, /) -> None:
+        """A timer set with `Cluster.set_timer` is due."""
+
+    def counters(
+        self, cluster: Cluster, tenant: Tenant, /
+    ) -> Mapping[str, float | tuple[float, float]]:
+        """Figures about a tenant, for `frameworks.NAME.counters`. It may only read.
+
+        A number is summed over a framework's copies. A pair is a quotient, each of whose parts is
+        summed, so `(value, 1)` gives the mean.
+        """
+        return {}
+
+    def ignores(self) -> Iterable[str]:
+        """What it takes no notice of, for a warning to a scenario that uses any of it.
+
+        The words are `gangs`, `decision_times`, `weights`, `quota` and `order`. If gangs are
+        ignored, they are ordinary jobs. This is asked when the scenario is read, of an object that
+        takes no part in a run.
+        """
+        return ()
 
 
-def overridden(framework: object) -> dict[str, Callable[..., object]]:
-    """The callbacks that are the framework's own. The simulator answers the others itself."""
-    if not isinstance(framework, Framework):
-        raise TypeError(f"{type(framework).__name__} must inherit from offersim.Framework")
-    methods = {name: getattr(framework, name) for name in _CALLBACKS}
+def overridden(model: object, base: type) -> dict[str, Callable[..., object]]:
+    """The callbacks that are the model's own. The simulator answers the others itself."""
+    if not isinstance(model, base):
+        raise TypeError(f"{type(model).__name__} must inherit from offersim.{base.__name__}")
+    methods = {name: getattr(model, name) for name in vars(base) if not name.startswith("_")}
     for name, method in methods.items():
         if not callable(method):
             raise TypeError(f"the attribute `{name}` hides the callback of that name; rename it")
     return {
         name: method
         for name, method in methods.items()
-        if getattr(method, "__func__", None) is not getattr(Framework, name)
+        if getattr(method, "__func__", None) is not getattr(base, name)
     }

@@ -1,11 +1,14 @@
 """The simulator's own types. Times and lengths of time are seconds."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, final
+from typing import Any, Literal, Self, TypeAlias, final
 
 VERSION: str
+
+_Room: TypeAlias = Literal["free", "active", "all"]
+_Cause: TypeAlias = Literal["queued", "deciding", "conflict", "backoff", "room", "limit"]
 
 @final
 class Resources:
@@ -43,7 +46,7 @@ class Agent:
     def name(self) -> str: ...
     @property
     def index(self) -> int:
-        """Its place in `Context.agents()`."""
+        """Its place in `Context.agents()` and `Cluster.agents()`."""
     def attribute(self, name: str) -> str | None: ...
 
 @final
@@ -139,6 +142,11 @@ class Job:
     @property
     def settings(self) -> dict[str, Any]:
         """The `settings` of its table."""
+    def column(self, name: str) -> str | None:
+        """Its value in a column that its trace's `keep_columns` names; None for nothing or -1.
+
+        Under a scheduler without offers, `user` is kept unasked.
+        """
 
 @final
 class Placement:
@@ -370,6 +378,173 @@ class Contender:
         """A number in [0, 1) that follows from the seed, the contender, the agent and the cycle."""
 
 @final
+class Role:
+    """A node in the tree of roles. `Cluster` tells what changes about it."""
+
+    @property
+    def name(self) -> str:
+        """The whole name, such as `eng/ml`."""
+    @property
+    def index(self) -> int:
+        """Its place in `Cluster.roles()`, which is after its parent's."""
+    @property
+    def parent(self) -> Role | None: ...
+
+@final
+class Tenant:
+    """A framework of the scenario, or one copy of it. `Cluster` tells what changes about it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def index(self) -> int:
+        """Its place in `Cluster.tenants()`."""
+    @property
+    def role(self) -> Role:
+        """Its role, which has its weight and its quota."""
+
+@final
+class PlacedTask:
+    """A task that holds resources on an agent, as it stood when it was asked for."""
+
+    @property
+    def work(self) -> Work: ...
+    @property
+    def tenant(self) -> Tenant: ...
+    @property
+    def agent(self) -> Agent: ...
+    @property
+    def resources(self) -> Resources: ...
+    @property
+    def priority(self) -> int: ...
+    @property
+    def placed(self) -> float: ...
+    @property
+    def started(self) -> float | None:
+        """None while it is being launched."""
+    @property
+    def preempted_for(self) -> Work | None: ...
+
+@final
+class Draft:
+    """Places for tasks of one job, each of which fits beside those before it. Nothing is placed."""
+
+    def __new__(cls, job: JobId) -> Self:
+        """An empty draft in what is free. It holds until the cluster next changes."""
+    def add(self, cluster: Cluster, work: Work, agent: Agent) -> bool:
+        """Adds a task of its job. False, and nothing changes, if it does not fit there."""
+    @property
+    def places(self) -> list[tuple[Work, Agent]]:
+        """What `Cluster.place_gang` takes."""
+
+@final
+class Cluster:
+    """A scheduler's view of the run and the means to act on it, for one callback.
+
+    A placement shows at once. The room of a task that stops is free from the next callback on.
+    A call that breaks a rule raises `Mistake`, and asking for the facts of a job that has ended
+    raises `LookupError`. A `limit` gives only the first so many, and saves finding the rest.
+
+    A room is `"free"`; `"active"`, all that the active agents have, as if nothing ran; or `"all"`,
+    which includes the agents that are down or yet to join.
+    """
+
+    @property
+    def now(self) -> float: ...
+    def random(self) -> float:
+        """The next number in [0, 1) of the scheduler's own seeded stream."""
+    def tenants(self) -> list[Tenant]: ...
+    def waiting_tenants(self) -> list[Tenant]:
+        """Those that have a waiting job."""
+    def roles(self) -> list[Role]: ...
+    def held(self, holder: Tenant | Role) -> Resources:
+        """What its placed tasks hold; for a role, with those below it."""
+    def pending_size(self, of: JobId | Tenant | Role) -> Resources:
+        """The sum of the sizes of the pending tasks of its waiting jobs."""
+    def dominant_share(self, tenant: Tenant) -> float:
+        """The largest fraction of any of the active agents' resources that it holds, unweighted."""
+    def used(self, tenant: Tenant, name: str) -> float:
+        """Amount times seconds of one resource that it has held so far."""
+    def weight(self, role: Role) -> float:
+        """Among its siblings."""
+    def guarantee(self, role: Role) -> Resources: ...
+    def limit(self, role: Role, name: str) -> float | None:
+        """Its quota's limit on one resource. The cluster does not enforce it."""
+    def is_within_limit(self, role: Role, more: Resources) -> bool:
+        """Whether it would stay within its own limit if it held this much more."""
+    def agents(self) -> list[Agent]:
+        """All agents of the scenario, present or not."""
+    def agent_total(self, agent: Agent) -> Resources: ...
+    def free(self, agent: Agent) -> Resources:
+        """What no task holds; nothing unless it is active."""
+    def is_active(self, agent: Agent) -> bool:
+        """Whether it takes tasks. One that has failed in silence does, until that is noticed."""
+    def total(self, room: _Room) -> Resources:
+        """The sum of this room over all agents."""
+    def jobs(self, tenant: Tenant, limit: int | None = None) -> list[Job]:
+        """Its jobs that have not ended, oldest first."""
+    def waiting_jobs(self, limit: int | None = None) -> list[Job]:
+        """The waiting jobs of all tenants, oldest first."""
+    def job(self, job: JobId) -> Job: ...
+    def has_ended(self, job: JobId) -> bool: ...
+    def owner(self, job: JobId) -> Tenant: ...
+    def is_gang(self, job: JobId) -> bool:
+        """Whether its pending tasks must be placed together, with `place_gang`."""
+    def is_waiting(self, job: JobId) -> bool:
+        """Whether it has pending tasks that may be placed now."""
+    def decision_time(self, job: JobId, tasks: int) -> float:
+        """The scenario's `job_decision_time`, and its `task_decision_time` for each task."""
+    def next_tasks(self, tenant: Tenant) -> list[Work]:
+        """Its first pending task of each size, in its `order`. The others fit no better."""
+    def pending(self, job: JobId, limit: int | None = None) -> list[Work]: ...
+    def pending_count(self, job: JobId) -> int: ...
+    def finished_count(self, job: JobId) -> int: ...
+    def request(self, work: Work) -> Resources: ...
+    def size(self, work: Work) -> Resources:
+        """The scalars of its request, without ports and the like."""
+    def run_time(self, work: Work) -> float | None:
+        """How long the task's present or next attempt has to run; None if for ever."""
+    def tasks(self, of: JobId | Tenant | Agent) -> list[PlacedTask]:
+        """Its placed tasks, in an order that repeats but has no meaning."""
+    def placed(self, work: Work) -> PlacedTask | None: ...
+    def victims_left(self, work: Work) -> int:
+        """How many victims of preemptions for this pending task still hold their resources."""
+    def allows(self, job: JobId, agent: Agent) -> bool:
+        """Whether the job's constraints let one more of its tasks onto the agent."""
+    def fits(self, work: Work, agent: Agent) -> bool:
+        """Whether the agent has room for the task now, and the job's constraints allow it there."""
+    def fits_without(self, work: Work, agent: Agent, victims: Sequence[Work]) -> bool:
+        """As `fits`, if those of these tasks that are on the agent had left it."""
+    def agents_for(self, work: Work, room: _Room = "free", limit: int | None = None) -> list[Agent]:
+        """The agents on which the task fits in this room, in their order."""
+    def first_fit(self, job: JobId, room: _Room = "free") -> Draft | None:
+        """The first agents that have this room for all pending tasks of the job together."""
+    def place(self, work: Work, agent: Agent) -> None:
+        """Launches a pending task on an agent on which it fits."""
+    def place_gang(self, places: Sequence[tuple[Work, Agent]]) -> None:
+        """Launches pending tasks of one job, all or none. For a gang they must be all it has."""
+    def preempt(self, victim: Work, beneficiary: Work, grace: float = 0.0) -> None:
+        """Takes a placed task of any tenant off its agent, for a pending one.
+
+        The victim runs on for `grace` and is then killed, which takes its job's `shutdown_time`.
+        Its room is not kept for the beneficiary.
+        """
+    def decide(self, job: JobId, time: float) -> None:
+        """Takes this long to decide on a job, and then has `Scheduler.decided` called."""
+    def note_wait(self, job: JobId, cause: _Cause | None) -> None:
+        """Tells `explain` why the job's pending tasks wait. With None it looks at the cluster."""
+    def end_job(
+        self, job: JobId, outcome: Literal["finished", "failed", "cancelled", "rejected"]
+    ) -> None:
+        """Ends a job now: its placed tasks are killed, and its waiting ones dropped."""
+    def set_timer(self, after: float, token: int = 0) -> None:
+        """Has `Scheduler.timer` called with this token."""
+    def expect_progress(self, within: float) -> None:
+        """Keeps a run without a `duration` from being called stuck during a wait of hours."""
+    def warn(self, message: str, help: str) -> None:
+        """Tells the user of a surprise and its remedy when the run ends. Repeats are dropped."""
+
+@final
 class Study:
     def __new__(
         cls,
@@ -378,6 +553,7 @@ class Study:
         frameworks: dict[str, Callable[..., Any]],
         policies: dict[str, Callable[..., Any]],
         sorters: dict[str, Callable[..., Any]],
+        schedulers: dict[str, Callable[..., Any]],
     ) -> Self: ...
     def run(self, folder: Path, command: str, explain: bool, check: bool) -> list[str]: ...
     def sweep(self, folder: Path, arguments: Mapping[str, Any], jobs: int | None) -> list[str]: ...

@@ -15,13 +15,14 @@ from typing import Any, Concatenate, TypeAlias
 
 from offersim import _native
 from offersim._errors import ScenarioWarning
-from offersim._models import Framework, Policy
+from offersim._models import Framework, Policy, Scheduler
 from offersim._results import RunResult, SweepResult
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Changes: TypeAlias = Mapping[str, object]
 Frameworks: TypeAlias = Mapping[str, Callable[..., Framework]]
 Policies: TypeAlias = Mapping[str, Callable[..., Policy]]
+Schedulers: TypeAlias = Mapping[str, Callable[..., Scheduler]]
 Sorters: TypeAlias = Mapping[str, Callable[Concatenate[_native.Contender, ...], float]]
 
 
@@ -36,6 +37,7 @@ def run(
     frameworks: Frameworks | None = None,
     policies: Policies | None = None,
     sorters: Sorters | None = None,
+    schedulers: Schedulers | None = None,
 ) -> RunResult:
     """Runs a scenario: the path of a TOML file, or the same tables as a dict.
 
@@ -48,11 +50,12 @@ def run(
         frameworks: Classes by the name that a framework's `kind` may then have.
         policies: Classes by the name that `allocator.policy` may then have.
         sorters: Key functions by the name that `allocator.sorter` may then have.
+        schedulers: Classes by the name that `scheduler`, or a scheduler's `kind`, may then have.
 
     Raises:
         Error: For bad input. A model's own exception is raised as it is, with a note of the time.
     """
-    study = _study(scenario, set, seed, out, frameworks, policies, sorters)
+    study = _study(scenario, set, seed, out, frameworks, policies, sorters, schedulers)
     command = _call("run", scenario, set=set, seed=seed, explain=explain or None)
     folder, owner = _folder(out)
     _warn(study.run(folder, command, explain, check))
@@ -77,6 +80,7 @@ def sweep(
     frameworks: Frameworks | None = None,
     policies: Policies | None = None,
     sorters: Sorters | None = None,
+    schedulers: Schedulers | None = None,
     models_version: str | None = None,
 ) -> SweepResult:
     """Runs a scenario over a grid of values and seeds. Other arguments are those of `run`.
@@ -94,8 +98,8 @@ def sweep(
         models_version: Runs stored in `out` with models in Python are reused only under the same
             version. Give one to resume a sweep, and change it whenever you change a model.
     """
-    study = _study(scenario, set, seed, out, frameworks, policies, sorters)
-    if frameworks or policies or sorters:
+    study = _study(scenario, set, seed, out, frameworks, policies, sorters, schedulers)
+    if frameworks or policies or sorters or schedulers:
         # No hash can tell all that Python code depends on, so by default nothing stored matches.
         models_version = uuid.uuid4().hex if models_version is None else models_version
         jobs = 1 if jobs is None else jobs
@@ -130,6 +134,7 @@ def _study(
     frameworks: Frameworks | None,
     policies: Policies | None,
     sorters: Sorters | None,
+    schedulers: Schedulers | None,
 ) -> _native.Study:
     # Without a folder to keep, figures are drawn only when they are asked for.
     first: Changes = {"output.figures": False} if out is None else {}
@@ -140,6 +145,7 @@ def _study(
         dict(frameworks or {}),
         dict(policies or {}),
         dict(sorters or {}),
+        dict(schedulers or {}),
     )
 
 

@@ -2,11 +2,12 @@
 
 use offersim::Duration;
 use offersim::framework::{self as model, Framework, Operation, Retry};
-use pyo3::exceptions::{PyLookupError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::errors::job_has_ended;
 use crate::framework::Usual;
-use crate::loan::Loan;
+use crate::loan::ContextLoan;
 use crate::values::{Agent, Resources, duration};
 use crate::work::{Job, JobId, Offer, Placement, Plan, Stop, TaskId, Work};
 
@@ -14,7 +15,7 @@ use crate::work::{Job, JobId, Offer, Placement, Plan, Stop, TaskId, Work};
 const PREEMPTION_CAUSE: &str = "framework";
 
 #[pyclass(module = "offersim", frozen)]
-pub struct Context(pub Loan);
+pub struct Context(pub ContextLoan);
 
 impl Context {
     fn with_job<T>(
@@ -23,8 +24,7 @@ impl Context {
         read: impl FnOnce(&model::Context<'_>, &model::Job) -> T,
     ) -> PyResult<T> {
         let found = self.0.read(|context| Some(read(context, context.jobs().job(id)?)))?;
-        let number = id.number();
-        found.ok_or_else(|| PyLookupError::new_err(format!("job {number} has ended")))
+        found.ok_or_else(|| job_has_ended(id))
     }
 }
 

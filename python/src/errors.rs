@@ -2,10 +2,13 @@
 
 use std::cell::RefCell;
 
+use offersim::framework::JobId;
 use offersim::{Problem, Problems, Time};
+use pyo3::exceptions::PyLookupError;
 use pyo3::prelude::*;
 
 pyo3::import_exception!(offersim._errors, Error);
+pyo3::import_exception!(offersim._errors, Mistake);
 
 thread_local! {
     /// The first exception of the run on this thread. A run never leaves its thread.
@@ -17,6 +20,10 @@ pub const RAISED_MESSAGE: &str = "it raised an exception";
 
 pub fn error(problems: impl Into<Problems>) -> PyErr {
     Error::new_err(problems.into().to_string())
+}
+
+pub fn job_has_ended(job: JobId) -> PyErr {
+    PyLookupError::new_err(format!("job {} has ended", job.number()))
 }
 
 pub fn texts(problems: &Problems) -> impl Iterator<Item = String> {

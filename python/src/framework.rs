@@ -7,13 +7,13 @@ use offersim::framework::{self as model, AgentId, Counter, Framework, Retry};
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::context::Context;
 use crate::errors::{RAISED_MESSAGE, attempt, has_raised, raised_by};
-use crate::loan::Loan;
+use crate::loan::ContextLoan;
 use crate::values::{Agent, duration};
 use crate::work::{JobId, Offer, OfferId, Stop, TaskStatus};
 
@@ -46,15 +46,39 @@ impl Framework for Usual {
     fn offers(&mut self, _: &mut model::Context<'_>, _: &[model::Offer]) {}
 }
 
-/// The methods that the object overrides, by name. The others cost no call of Python.
-pub struct PythonFramework(BTreeMap<String, Py<PyAny>>);
+/// The methods that an object overrides, by name. The others cost no call of Python.
+pub type Callbacks = BTreeMap<String, Py<PyAny>>;
+
+/// `base` names the class in `offersim._models` that the object must inherit from.
+pub fn overridden(object: &Bound<'_, PyAny>, base: &str) -> PyResult<Callbacks> {
+    let models = object.py().import("offersim._models")?;
+    models.call_method1("overridden", (object, models.getattr(base)?))?.extract()
+}
+
+/// Reads what a `counters` method returns: for each name a total, or the two parts of a quotient.
+pub fn counters_from(answer: &Bound<'_, PyAny>) -> PyResult<Vec<Counter>> {
+    let counter = |(name, value): (String, Bound<'_, PyAny>)| {
+        let finite = |number: f64| match number.is_finite() {
+            true => Ok(number),
+            false => Err(PyValueError::new_err(format!(
+                "the counter `{name}` is {number}, not a finite number"
+            ))),
+        };
+        if value.is_instance_of::<PyTuple>() {
+            let (numerator, denominator) = value.extract()?;
+            return Ok(Counter::ratio(&name, finite(numerator)?, finite(denominator)?));
+        }
+        Ok(Counter::total(&name, finite(value.extract()?)?))
+    };
+    answer.extract::<BTreeMap<_, _>>()?.into_iter().map(counter).collect()
+}
+
+pub struct PythonFramework(Callbacks);
 
 impl PythonFramework {
     pub fn new(kind: &str, class: &Py<PyAny>, settings: &Settings) -> Self {
         let make = |py: Python<'_>| {
-            let object = class.call(py, (), Some(&settings.to_dict(py)?))?;
-            let models = py.import("offersim._models")?;
-            models.call_method1("overridden", (object,))?.extract()
+            overridden(&class.bind(py).call((), Some(&settings.to_dict(py)?))?, "Framework")
         };
         let note = || Some(format!("raised in making a framework of the kind `{kind}`"));
         Self(attempt(make, note).unwrap_or_default())
@@ -67,10 +91,9 @@ impl PythonFramework {
         context: &mut model::Context<'_>,
         call: impl FnOnce(&Bound<'_, PyAny>, Context) -> PyResult<T>,
     ) -> Option<T> {
-        let answer = self
-            .0
-            .get(name)
-            .and_then(|method| Loan::of_writable(context, |loan| Self::call(method, loan, call)));
+        let answer = self.0.get(name).and_then(|method| {
+            ContextLoan::of_writable(context, |loan| Self::call(method, loan, call))
+        });
         if has_raised() {
             context.abort(RAISED_MESSAGE);
         }
@@ -85,12 +108,12 @@ impl PythonFramework {
         call: impl FnOnce(&Bound<'_, PyAny>, Context) -> PyResult<T>,
     ) -> Option<T> {
         let method = self.0.get(name)?;
-        Loan::of_readable(context, |loan| Self::call(method, loan, call))
+        ContextLoan::of_readable(context, |loan| Self::call(method, loan, call))
     }
 
     fn call<T>(
         method: &Py<PyAny>,
-        loan: Loan,
+        loan: ContextLoan,
         call: impl FnOnce(&Bound<'_, PyAny>, Context) -> PyResult<T>,
     ) -> Option<T> {
         let note =
@@ -189,16 +212,8 @@ impl Framework for PythonFramework {
     }
 
     fn counters(&self, context: &model::Context<'_>) -> Vec<Counter> {
-        let answer = self.consult("counters", context, |method, lent| {
-            let counters: BTreeMap<String, f64> = method.call1((lent,))?.extract()?;
-            let counter = |(name, value): (String, f64)| match value.is_finite() {
-                true => Ok(Counter::total(name, value)),
-                false => Err(PyValueError::new_err(format!(
-                    "the counter `{name}` is {value}, not a finite number"
-                ))),
-            };
-            counters.into_iter().map(counter).collect()
-        });
+        let answer = self
+            .consult("counters", context, |method, lent| counters_from(&method.call1((lent,))?));
         answer.unwrap_or_default()
     }
 }

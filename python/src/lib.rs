@@ -1,13 +1,16 @@
 //! The native half of the Python package. It converts values and lends references; all that
 //! decides a result is in the `offersim` crate.
 
+mod cluster;
 mod context;
 mod errors;
 mod framework;
 mod loan;
 mod policy;
 mod running;
+mod scheduler;
 mod sorter;
+mod tenants;
 mod values;
 mod work;
 
@@ -15,10 +18,12 @@ mod work;
 mod _native {
     #[pymodule_export]
     use super::{
+        cluster::{Cluster, Draft},
         context::Context,
         policy::{Claim, Host, Pick, Round},
         running::{Study, figures, main, open},
         sorter::Contender,
+        tenants::{PlacedTask, Role, Tenant},
         values::{Agent, Resources},
         work::{Job, JobId, Offer, OfferId, Placement, Plan, Stop, TaskId, TaskStatus, Work},
     };

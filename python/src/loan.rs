@@ -7,27 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use offersim::framework::Context;
 use offersim::policy::{Contender, Round};
+use offersim::scheduler::Cluster;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use scoped_tls_hkt::scoped_thread_local;
 
 scoped_thread_local!(static ROUND: for<'a> (Loan, &'a Round<'a>));
 scoped_thread_local!(static CONTENDER: for<'a> (Loan, Contender<'a>));
-scoped_thread_local!(static READABLE: for<'a> (Loan, &'a Context<'a>));
-scoped_thread_local!(static mut WRITABLE: for<'a> &'a mut (dyn Lender + 'a));
-
-/// Hides a context's own lifetime, which a mutable reference cannot shorten.
-trait Lender {
-    fn lend(&mut self, loan: Loan, borrower: &mut dyn FnMut(&mut Context<'_>));
-}
-
-impl Lender for (Loan, &mut Context<'_>) {
-    fn lend(&mut self, loan: Loan, borrower: &mut dyn FnMut(&mut Context<'_>)) {
-        if loan == self.0 {
-            borrower(self.1);
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Loan(u64);
@@ -48,16 +34,6 @@ impl Loan {
         CONTENDER.set((loan, contender), || call(loan))
     }
 
-    pub fn of_readable<T>(context: &Context<'_>, call: impl FnOnce(Self) -> T) -> T {
-        let loan = Self::new();
-        READABLE.set((loan, context), || call(loan))
-    }
-
-    pub fn of_writable<T>(context: &mut Context<'_>, call: impl FnOnce(Self) -> T) -> T {
-        let loan = Self::new();
-        WRITABLE.set(&mut (loan, context), || call(loan))
-    }
-
     pub fn round<T>(self, read: impl FnOnce(&Round<'_>) -> T) -> PyResult<T> {
         let lent = || ROUND.with(|(loan, round)| (loan == self).then(|| read(round)));
         ROUND.is_set().then(lent).flatten().ok_or_else(expired)
@@ -67,34 +43,87 @@ impl Loan {
         let lent = || CONTENDER.with(|(loan, contender)| (loan == self).then(|| read(contender)));
         CONTENDER.is_set().then(lent).flatten().ok_or_else(expired)
     }
-
-    pub fn read<T>(self, read: impl FnOnce(&Context<'_>) -> T) -> PyResult<T> {
-        match self.is_readable_only() {
-            true => Ok(READABLE.with(|(_, context)| read(context))),
-            false => self.write(|context| read(context)),
-        }
-    }
-
-    pub fn write<T>(self, write: impl FnOnce(&mut Context<'_>) -> T) -> PyResult<T> {
-        let (mut write, mut result) = (Some(write), None);
-        if WRITABLE.is_set() {
-            let borrower = &mut |context: &mut Context<'_>| {
-                result = write.take().map(|write| write(context));
-            };
-            WRITABLE.with(|lender| lender.lend(self, borrower));
-        }
-        result.ok_or_else(|| match self.is_readable_only() {
-            true => PyRuntimeError::new_err(
-                "`wants_offers` and `counters` may only read the context, not act or draw",
-            ),
-            false => expired(),
-        })
-    }
-
-    fn is_readable_only(self) -> bool {
-        READABLE.is_set() && READABLE.with(|(loan, _)| loan == self)
-    }
 }
+
+/// Defines the loan of a view that most callbacks may act on, and some may only read.
+macro_rules! loan_of_view {
+    ($module:ident, $name:ident, $view:ident, $read_only:literal) => {
+        pub use $module::$name;
+
+        mod $module {
+            use super::*;
+
+            scoped_thread_local!(static READABLE: for<'a> (Loan, &'a $view<'a>));
+            scoped_thread_local!(static mut WRITABLE: for<'a> &'a mut (dyn Lender + 'a));
+
+            /// Hides a view's own lifetime, which a mutable reference cannot shorten.
+            trait Lender {
+                fn lend(&mut self, loan: Loan, borrower: &mut dyn FnMut(&mut $view<'_>));
+            }
+
+            impl Lender for (Loan, &mut $view<'_>) {
+                fn lend(&mut self, loan: Loan, borrower: &mut dyn FnMut(&mut $view<'_>)) {
+                    if loan == self.0 {
+                        borrower(self.1);
+                    }
+                }
+            }
+
+            #[derive(Clone, Copy)]
+            pub struct $name(Loan);
+
+            impl $name {
+                pub fn of_readable<T>(view: &$view<'_>, call: impl FnOnce(Self) -> T) -> T {
+                    let loan = Loan::new();
+                    READABLE.set((loan, view), || call(Self(loan)))
+                }
+
+                pub fn of_writable<T>(view: &mut $view<'_>, call: impl FnOnce(Self) -> T) -> T {
+                    let loan = Loan::new();
+                    WRITABLE.set(&mut (loan, view), || call(Self(loan)))
+                }
+
+                pub fn read<T>(self, read: impl FnOnce(&$view<'_>) -> T) -> PyResult<T> {
+                    match self.is_readable_only() {
+                        true => Ok(READABLE.with(|(_, view)| read(view))),
+                        false => self.write(|view| read(view)),
+                    }
+                }
+
+                pub fn write<T>(self, write: impl FnOnce(&mut $view<'_>) -> T) -> PyResult<T> {
+                    let (mut write, mut result) = (Some(write), None);
+                    if WRITABLE.is_set() {
+                        let borrower = &mut |view: &mut $view<'_>| {
+                            result = write.take().map(|write| write(view));
+                        };
+                        WRITABLE.with(|lender| lender.lend(self.0, borrower));
+                    }
+                    result.ok_or_else(|| match self.is_readable_only() {
+                        true => PyRuntimeError::new_err($read_only),
+                        false => expired(),
+                    })
+                }
+
+                fn is_readable_only(self) -> bool {
+                    READABLE.is_set() && READABLE.with(|(loan, _)| loan == self.0)
+                }
+            }
+        }
+    };
+}
+
+loan_of_view!(
+    context,
+    ContextLoan,
+    Context,
+    "`wants_offers` and `counters` may only read the context, not act or draw"
+);
+loan_of_view!(
+    cluster,
+    ClusterLoan,
+    Cluster,
+    "`counters` may only read the cluster, not act or draw"
+);
 
 fn expired() -> PyErr {
     PyRuntimeError::new_err(

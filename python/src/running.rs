@@ -16,6 +16,7 @@ use pyo3::prelude::*;
 use crate::errors::{RAISED_MESSAGE, add_note, attempt, catching, error, has_raised, texts};
 use crate::framework::{Keywords, PythonFramework, Settings};
 use crate::policy::PythonPolicy;
+use crate::scheduler::PythonScheduler;
 use crate::sorter::PythonSorter;
 
 /// How often the lock is taken to look for Ctrl-C.
@@ -60,6 +61,7 @@ impl Study {
         frameworks: Models,
         policies: Models,
         sorters: Models,
+        schedulers: Models,
     ) -> PyResult<Self> {
         let mut document = match source {
             Source::File(path) => Document::load(path),
@@ -73,7 +75,7 @@ impl Study {
         for (path, value) in changes {
             document.set(&path, &value).map_err(error)?;
         }
-        let registry = registry(frameworks, policies, sorters);
+        let registry = registry(frameworks, policies, sorters, schedulers);
         Ok(Self { document, registry })
     }
 
@@ -153,7 +155,7 @@ impl SweepArguments {
     }
 }
 
-fn registry(frameworks: Models, policies: Models, sorters: Models) -> Registry {
+fn registry(frameworks: Models, policies: Models, sorters: Models, schedulers: Models) -> Registry {
     let mut registry = Registry::default();
     for (name, class) in frameworks {
         let kind = name.clone();
@@ -169,6 +171,11 @@ fn registry(frameworks: Models, policies: Models, sorters: Models) -> Registry {
         let own = name.clone();
         let make = move |settings: &Keywords| PythonSorter::new(&own, &key, settings);
         registry = registry.sorter_with_settings(&name, make);
+    }
+    for (name, class) in schedulers {
+        let kind = name.clone();
+        let make = move |settings: &Keywords| PythonScheduler::new(&kind, &class, settings);
+        registry = registry.scheduler(&name, make);
     }
     registry
 }

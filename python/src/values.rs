@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 
-use offersim::framework::{AgentId, Attributes, Context};
+use offersim::framework::{AgentId, AgentInfo, Attributes, Context};
 use offersim::{Duration, Quantities};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -98,13 +98,16 @@ impl Resources {
 pub struct Agent {
     pub id: AgentId,
     #[pyo3(get)]
-    name: String,
+    pub name: String,
     attributes: Attributes,
 }
 
 impl Agent {
     pub fn of(context: &Context<'_>, id: AgentId) -> Self {
-        let info = context.agent(id);
+        Self::new(id, context.agent(id))
+    }
+
+    pub fn new(id: AgentId, info: &AgentInfo) -> Self {
         Self { id, name: info.name().into(), attributes: info.attributes().clone() }
     }
 }
@@ -135,6 +138,15 @@ impl Agent {
     fn __repr__(&self) -> String {
         format!("<Agent {}>", self.name)
     }
+}
+
+/// The value that a word stands for, out of a fixed list.
+pub fn choice<T: Copy>(what: &str, word: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    let found = choices.iter().find(|(name, _)| *name == word);
+    found.map(|&(_, value)| value).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+        PyValueError::new_err(format!("there is no {what} `{word}`; use {}", names.join(", ")))
+    })
 }
 
 pub fn duration(seconds: f64) -> PyResult<Duration> {

@@ -154,20 +154,26 @@ pub struct Job {
     estimate: Option<f64>,
     #[pyo3(get)]
     task_count: u32,
+    columns: Vec<(String, String)>,
     settings: Settings,
 }
 
 impl Job {
     pub fn of(context: &Context<'_>, job: &model::Job) -> Self {
+        Self::new(job, context.role_name(job.role()))
+    }
+
+    pub fn new(job: &model::Job, role: &str) -> Self {
         Self {
             id: JobId(job.id()),
             kind: job.kind().to_owned(),
-            role: context.role_name(job.role()).to_owned(),
+            role: role.to_owned(),
             submitted: job.submitted().as_secs_f64(),
             priority: job.priority(),
             is_production: job.is_production(),
             estimate: job.estimate().map(Duration::as_secs_f64),
             task_count: job.task_count(),
+            columns: job.columns().map(|(name, value)| (name.into(), value.into())).collect(),
             settings: job.settings().cloned().unwrap_or_default(),
         }
     }
@@ -178,6 +184,10 @@ impl Job {
     #[getter]
     fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.settings.to_dict(py).map(Bound::into_any)
+    }
+
+    fn column(&self, name: &str) -> Option<&str> {
+        self.columns.iter().find_map(|(own, value)| (own == name).then_some(value.as_str()))
     }
 
     fn __repr__(&self) -> String {

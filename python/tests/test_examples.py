@@ -20,6 +20,15 @@ def test_the_policy_is_swept_against_drf_and_plotted(project):
     assert Path("tight-packing.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_preemptive_drf_is_swept_against_the_shipped_schedulers_and_drawn(project, capsys):
+    runpy.run_path(str(project / "python/examples/preemptive_drf.py"))["main"]()
+    rows = re.findall(r"^(\S+) +([\d.]+) +([\d.]+)$", capsys.readouterr().out, re.MULTILINE)
+    victims = {variant: float(count) for variant, _, count in rows}
+    # Each victim closes the gap between the two shares, which is 1, by 0.2.
+    assert victims.items() >= {"mesos": 0, "drf-0": 5, "drf-0.3": 3, "drf-0.7": 1}.items()
+    assert Path("preemptive-drf.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_framework_runs_beside_shipped_ones(project, capsys):
     runpy.run_path(str(project / "python/examples/pack.py"), run_name="__main__")
     assert re.search(r"render +1500", capsys.readouterr().out)
