@@ -336,7 +336,8 @@ fn more_tables_of_totals_fit_real_nodes_once_they_are_cut() {
 #[test]
 #[ignore = "needs OFFERSIM_DATA"]
 fn every_order_of_batch_runs_kth_by_user_and_first_come_waits_as_one_gang_does() {
-    let (path, _) = files(&["workload"]).into_iter().find(|(path, _)| path.contains("KTH")).unwrap();
+    let (path, _) =
+        files(&["workload"]).into_iter().find(|(path, _)| path.contains("KTH")).unwrap();
     let run = |scheduler: &str, keys: &str| {
         summary(&format!(
             "format = 1\nscheduler = 's'\nschedulers.s = {{ {scheduler} }}\nframeworks.u.kind = 'gang'\n\

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::filter::Filter;
-use super::nodes::{NodeId, Nodes, Version};
+use super::nodes::{BLOCK, NodeId, Nodes, Version};
 use super::pod::{Conditions, PodId, PodSpec, Pods, Request};
 use super::preemption::{Candidate, candidates};
 use super::queue::{History, Queue};
@@ -27,11 +27,12 @@ pub struct KubeScheduler {
 /// All that decides whether a pod finds a node.
 struct State {
     nodes: Nodes,
-    /// The jobs that `spread` and have had a pod bound, by their number.
+    /// The jobs that `spread` and have a pod bound, by their number.
     spreading: FxHashMap<u64, SpreadingJob>,
 }
 
 struct SpreadingJob {
+    bound: u32,
     /// When one of its pods last came or went, which may have opened any node to the others.
     changed_at: Version,
     has_failed: bool,
@@ -133,9 +134,9 @@ impl KubeScheduler {
         if spec.spreads {
             self.state.nodes.note_gain(node);
             let changed_at = self.state.nodes.version();
-            let new = SpreadingJob { changed_at, has_failed: false };
+            let new = SpreadingJob { bound: 0, changed_at, has_failed: false };
             let job = self.state.spreading.entry(pod.job).or_insert(new);
-            job.changed_at = changed_at;
+            (job.bound, job.changed_at) = (job.bound + 1, changed_at);
             if std::mem::take(&mut job.has_failed) {
                 self.queue.wake_refused_by_fit(spec.priority, self.now);
             }
@@ -146,8 +147,11 @@ impl KubeScheduler {
     /// A pod that was bound to this node is gone.
     pub fn remove_bound_pod(&mut self, pod: PodId, node: NodeId) {
         if self.state.nodes.unbind(node, pod).is_some() {
-            if let Some(job) = self.state.spreading.get_mut(&pod.job) {
-                job.changed_at = self.state.nodes.version();
+            match self.state.spreading.get_mut(&pod.job) {
+                Some(SpreadingJob { bound: bound @ 2.., changed_at, .. }) => {
+                    (*bound, *changed_at) = (*bound - 1, self.state.nodes.version());
+                }
+                _ => drop(self.state.spreading.remove(&pod.job)),
             }
             self.queue.wake_refused_by_fit(i32::MAX, self.now);
         }
@@ -161,7 +165,6 @@ impl KubeScheduler {
 
     /// Ends the nominations of a job's pods. Its waiting pods are dropped when their turn comes.
     pub fn end_job(&mut self, job: u64) {
-        self.state.spreading.remove(&job);
         let pods = PodId { job, task: 0 }..=PodId { job, task: u32::MAX };
         while let Some((&pod, _)) = self.nodes().nominations().range(pods.clone()).next() {
             self.end_nomination(pod);
@@ -278,7 +281,7 @@ impl KubeScheduler {
     /// Nominates the pod and parks it. Gives the victims that were not terminating already.
     pub fn nominate(&mut self, attempt: Attempt, candidate: &Candidate) -> Vec<PodId> {
         let (pod, spec, node) = (attempt.pod(), attempt.pods.spec.clone(), candidate.node);
-        let mut victims = candidate.victims.clone();
+        let mut victims = candidate.victims.to_vec();
         victims.retain(|victim| self.state.nodes.terminate(node, *victim));
         self.end_nominations_on(node, |other| other.priority < spec.priority);
         if self.nodes().nominations().get(&pod) != Some(&node) {
@@ -300,8 +303,10 @@ impl KubeScheduler {
         let by_fit = spec.selector.is_none() || nodes.open_count() == 0 || is_any(true);
         pods.was_refused_by_selector = spec.selector.is_some() && is_any(false);
         pods.was_nominated = nodes.nominations().contains_key(&pods.first);
-        if let Some(job) = self.state.spreading.get_mut(&pods.first.job) {
-            (job.has_failed, pods.depends_on_job) = (true, true);
+        let job = self.state.spreading.get_mut(&pods.first.job);
+        pods.depends_on_job = job.is_some();
+        if let Some(job) = job {
+            job.has_failed = true;
         }
         self.queue.park(pods, history, by_fit, self.now, nodes.version());
     }
@@ -315,14 +320,13 @@ fn scan(
     most: usize,
     filter: &Filter<'_>,
 ) -> Vec<NodeId> {
-    let passes = |node: &NodeId| filter.passes(*node);
     let Some(among) = among else {
-        let mut passed = Vec::with_capacity(most.min(nodes.len()));
-        passed.extend((start..nodes.len()).filter(passes).take(most));
-        passed.extend((0..start).filter(passes).take(most - passed.len()));
+        let mut passed = Vec::with_capacity(most + BLOCK);
+        filter.scan(start..nodes.len(), most, &mut passed);
+        filter.scan(0..start, most, &mut passed);
         return passed;
     };
-    let mut passed: Vec<_> = among.iter().copied().filter(passes).collect();
+    let mut passed: Vec<_> = among.iter().copied().filter(|node| filter.passes(*node)).collect();
     passed.sort_unstable_by_key(|node| (*node < start, *node));
     passed.dedup();
     passed.truncate(most);
@@ -332,15 +336,12 @@ fn scan(
 impl State {
     /// The only nodes that may pass pods which last found no room at `seen`; `None` is all.
     fn gains_for(&self, pods: &Pods, seen: Option<Version>) -> Option<&[NodeId]> {
-        let job = pods.depends_on_job.then(|| self.spreading.get(&pods.first.job)).flatten();
-        self.nodes.gains_since(seen.filter(|seen| job.is_none_or(|job| job.changed_at <= *seen))?)
+        self.nodes.gains_since(seen.filter(|seen| !self.has_job_changed(pods, *seen))?)
     }
 
-    fn any_node(&self, among: Option<&[NodeId]>, test: impl Fn(NodeId) -> bool) -> bool {
-        match among {
-            Some(among) => among.iter().any(|node| test(*node)),
-            None => (0..self.nodes.len()).any(test),
-        }
+    fn has_job_changed(&self, pods: &Pods, since: Version) -> bool {
+        pods.depends_on_job
+            && self.spreading.get(&pods.first.job).is_none_or(|job| job.changed_at > since)
     }
 
     fn awaits_victims(&self, pods: &Pods) -> bool {
@@ -353,17 +354,29 @@ impl State {
     /// False only if an attempt would fail as their last did. It leaves out the conditions, so that
     /// if it is false for some pods, it is false for all that need more.
     fn may_differ(&self, pods: &Pods, seen: Version) -> bool {
-        pods.was_nominated && !self.awaits_victims(pods) || self.finds_node(pods, Some(seen), &())
+        pods.was_nominated && !self.awaits_victims(pods)
+            || self.has_job_changed(pods, seen)
+            || self.finds_node(pods, Some(seen), &())
     }
 
     /// Whether an attempt would bind or nominate the first of the pods.
     fn finds_node(&self, pods: &Pods, seen: Option<Version>, conditions: &dyn Conditions) -> bool {
         let filter = Filter::new(&self.nodes, pods.first, &pods.spec, conditions);
         let gains = self.gains_for(pods, seen);
-        if pods.was_nominated && self.awaits_victims(pods) {
-            return self.any_node(gains, |node| filter.passes(node));
+        let passes_anywhere = match gains {
+            Some(gains) => gains.iter().any(|node| filter.passes(*node)),
+            None => !scan(&self.nodes, None, 0, 1, &filter).is_empty(),
+        };
+        if passes_anywhere
+            || !filter.can_preempt()
+            || pods.was_nominated && self.awaits_victims(pods)
+        {
+            return passes_anywhere;
         }
         // A pod that was nominated did find victims, so it may find them on unchanged nodes again.
-        self.any_node(gains.filter(|_| !pods.was_nominated), |node| filter.could_serve(node))
+        match gains.filter(|_| !pods.was_nominated) {
+            Some(gains) => gains.iter().any(|node| filter.is_candidate(*node)),
+            None => (0..self.nodes.len()).any(|node| filter.is_candidate(node)),
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Whether one pod fits a node, as it is or once pods of lower priority are taken off.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use super::nodes::{BoundPod, NodeId, Nodes};
+use super::nodes::{BLOCK, BoundPod, NodeId, Nodes, Resource};
 use super::pod::{Conditions, PodId, PodSpec};
 
 pub(super) struct Filter<'a> {
@@ -44,6 +46,37 @@ impl<'a> Filter<'a> {
             && self.conditions.can_start(self.pod, self.spec, node)
     }
 
+    /// Adds the nodes of this range that pass, until there are so many.
+    pub fn scan(&self, range: Range<NodeId>, most: usize, passed: &mut Vec<NodeId>) {
+        let is_plain = self.nodes.nominations().is_empty()
+            && self.spec.selector.is_none()
+            && !self.conditions.are_any(self.spec);
+        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
+            if passed.len() >= most {
+                break;
+            }
+            let mut amounts = self.spec.request.amounts.iter();
+            if amounts.any(|&(of, amount)| self.nodes.column(of).most_free[block] < amount) {
+                continue;
+            }
+            let part = range.start.max(block * BLOCK)..range.end.min((block + 1) * BLOCK);
+            // A bit for each node spares the processor a branch that it cannot predict.
+            let mut roomy = u32::MAX;
+            for (free, amount) in &self.demands {
+                let free = free[part.clone()].iter().rev();
+                roomy &= free.fold(0, |bits, free| bits << 1 | u32::from(free >= amount));
+            }
+            while roomy != 0 {
+                let node = part.start + roomy.trailing_zeros() as usize;
+                if is_plain || self.passes(node) {
+                    passed.push(node);
+                }
+                roomy &= roomy - 1;
+            }
+        }
+        passed.truncate(most);
+    }
+
     #[inline]
     pub fn selects(&self, node: NodeId) -> bool {
         self.spec.selects(node) && (!self.spec.spreads || self.conditions.allows(self.pod, node))
@@ -62,23 +95,24 @@ impl<'a> Filter<'a> {
         self.can_preempt
     }
 
-    /// Whether the node passes, or would after a preemption.
+    /// Whether the node has too little room, and would pass after a preemption.
     #[inline]
-    pub fn could_serve(&self, node: NodeId) -> bool {
-        self.passes(node)
-            || self.can_preempt && !self.has_room(node) && self.spare_without_lower(node).is_some()
+    pub fn is_candidate(&self, node: NodeId) -> bool {
+        !self.nodes.pods_below(node, self.spec.priority).is_empty()
+            && self.spare_without_lower(node).is_some()
+            && !self.has_room(node)
     }
 
     /// The pods that must leave the node for this one; none if that would be of no use.
-    pub fn victims(&self, node: NodeId) -> Vec<&'a BoundPod> {
+    pub fn victims(&self, node: NodeId) -> SmallVec<[&'a BoundPod; 4]> {
         let Some(mut spare) = self.spare_without_lower(node) else {
-            return Vec::new();
+            return SmallVec::new();
         };
         let stays_off = |other: &&BoundPod| {
-            self.add(&mut spare, &other.spec, -1);
+            self.add(&mut spare, |of| -other.amount(of));
             let is_victim = !spare.suffices();
             if is_victim {
-                self.add(&mut spare, &other.spec, 1);
+                self.add(&mut spare, |of| other.amount(of));
             }
             is_victim
         };
@@ -98,7 +132,7 @@ impl<'a> Filter<'a> {
             Spare(self.demands.iter().map(|(free, amount)| free[node] - amount).collect());
         for (id, other) in self.nodes.nominees(node) {
             if *id != self.pod && other.priority >= self.spec.priority {
-                self.add(&mut spare, other, -1);
+                self.add(&mut spare, |of| -other.request.amount(of));
             }
         }
         spare
@@ -111,13 +145,14 @@ impl<'a> Filter<'a> {
             return None;
         }
         let mut spare = self.spare(node);
-        lower.iter().for_each(|other| self.add(&mut spare, &other.spec, 1));
+        lower.iter().for_each(|other| self.add(&mut spare, |of| other.amount(of)));
         spare.suffices().then_some(spare)
     }
 
-    fn add(&self, spare: &mut Spare, other: &PodSpec, sign: i64) {
+    #[inline]
+    fn add(&self, spare: &mut Spare, amount: impl Fn(Resource) -> i64) {
         for (spare, &(resource, _)) in spare.0.iter_mut().zip(&self.spec.request.amounts) {
-            *spare += sign * other.request.amount(resource);
+            *spare += amount(resource);
         }
     }
 }

@@ -62,6 +62,10 @@ impl Conditions for Live<'_, '_> {
         self.jobs.job(self.cluster, job).is_none()
     }
 
+    fn are_any(&self, spec: &PodSpec) -> bool {
+        spec.spreads || spec.names_members || !self.doubted.is_empty()
+    }
+
     fn allows(&self, pod: PodId, node: NodeId) -> bool {
         let job = self.jobs.job(self.cluster, pod.job);
         job.is_some_and(|job| job.allows(self.cluster.agents()[node].info()))

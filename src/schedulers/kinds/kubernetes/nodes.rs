@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::pod::{PodId, PodSpec, Request};
 use crate::schedulers::Scalar;
 
@@ -17,6 +19,8 @@ pub type Resource = usize;
 const PODS: Resource = 0;
 /// What the fit score assumes of a pod that does not state its cpus or its memory.
 const ASSUMED: [(&str, i64); 2] = [("cpus", 100), ("mem", 200_000)];
+/// A scan passes over a block of so many nodes at once if none of them has enough free.
+pub(super) const BLOCK: usize = 32;
 /// How many of the latest gains of room are remembered at least.
 const GAINS_KEPT: usize = 256;
 
@@ -24,6 +28,8 @@ pub struct Nodes {
     columns: Vec<Column>,
     /// For each node, by descending priority and then by start.
     bound: Vec<Vec<BoundPod>>,
+    /// For each node, the lowest priority among its pods.
+    lowest_priority: Vec<i32>,
     /// How many bound pods have each priority.
     priorities: BTreeMap<i32, u64>,
     pods_started: u64,
@@ -41,6 +47,8 @@ pub(super) struct Column {
     pub capacity: Vec<i64>,
     /// The capacity less the requests of bound pods.
     pub free: Vec<i64>,
+    /// For each block of nodes, the most that one has free.
+    pub most_free: Vec<i64>,
     /// What the fit score adds for the bound pods that do not state this resource.
     pub assumed: Vec<i64>,
 }
@@ -48,6 +56,9 @@ pub(super) struct Column {
 pub(super) struct BoundPod {
     pub id: PodId,
     pub spec: Arc<PodSpec>,
+    /// These two repeat its spec, so that a search for victims reads no other memory.
+    pub priority: i32,
+    amounts: SmallVec<[i64; 4]>,
     /// Higher for a later one.
     pub start: u64,
     pub is_terminating: bool,
@@ -57,12 +68,32 @@ pub(super) struct BoundPod {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Version(u64);
 
+impl BoundPod {
+    #[inline]
+    pub fn amount(&self, resource: Resource) -> i64 {
+        self.amounts.get(resource).copied().unwrap_or(0)
+    }
+}
+
+impl Column {
+    fn add_free(&mut self, node: NodeId, amount: i64) {
+        let (before, most) = (self.free[node], &mut self.most_free[node / BLOCK]);
+        self.free[node] += amount;
+        if amount < 0 && before == *most {
+            let block = self.free[node - node % BLOCK..].iter().take(BLOCK);
+            *most = block.fold(i64::MIN, |most, free| most.max(*free));
+        }
+        *most = self.free[node].max(*most);
+    }
+}
+
 impl Nodes {
     /// So many nodes, none of which is open yet.
     pub fn new(count: usize) -> Self {
         let mut nodes = Self {
             columns: Vec::new(),
             bound: std::iter::repeat_with(Vec::new).take(count).collect(),
+            lowest_priority: vec![i32::MAX; count],
             priorities: BTreeMap::new(),
             pods_started: 0,
             nominees: vec![Vec::new(); count],
@@ -85,7 +116,8 @@ impl Nodes {
     pub(super) fn resource(&mut self, name: &str) -> Resource {
         self.columns.iter().position(|column| column.name == name).unwrap_or_else(|| {
             let [capacity, free, assumed] = [(); 3].map(|()| vec![0; self.len()]);
-            self.columns.push(Column { name: name.into(), capacity, free, assumed });
+            let most_free = vec![0; self.len().div_ceil(BLOCK)];
+            self.columns.push(Column { name: name.into(), capacity, free, most_free, assumed });
             self.columns.len() - 1
         })
     }
@@ -134,7 +166,8 @@ impl Nodes {
 
     fn set_capacity(&mut self, node: NodeId, resource: Resource, amount: i64) {
         let column = &mut self.columns[resource];
-        column.free[node] += amount - std::mem::replace(&mut column.capacity[node], amount);
+        let before = std::mem::replace(&mut column.capacity[node], amount);
+        column.add_free(node, amount - before);
     }
 
     pub(super) fn open_count(&self) -> usize {
@@ -155,9 +188,12 @@ impl Nodes {
         self.add_load(node, &spec.request, 1);
         *self.priorities.entry(spec.priority).or_default() += 1;
         self.pods_started += 1;
+        self.lowest_priority[node] = self.lowest_priority[node].min(spec.priority);
         let pods = &mut self.bound[node];
-        let place = pods.partition_point(|other| other.spec.priority >= spec.priority);
-        pods.insert(place, BoundPod { id, spec, start: self.pods_started, is_terminating: false });
+        let place = pods.partition_point(|other| other.priority >= spec.priority);
+        let (priority, start) = (spec.priority, self.pods_started);
+        let amounts = (0..self.columns.len()).map(|of| spec.request.amount(of)).collect();
+        pods.insert(place, BoundPod { id, spec, priority, amounts, start, is_terminating: false });
     }
 
     pub(super) fn is_bound(&self, node: NodeId, id: PodId) -> bool {
@@ -168,6 +204,7 @@ impl Nodes {
     pub(super) fn unbind(&mut self, node: NodeId, id: PodId) -> Option<Arc<PodSpec>> {
         let place = self.bound[node].iter().position(|pod| pod.id == id)?;
         let spec = self.bound[node].remove(place).spec;
+        self.lowest_priority[node] = self.bound[node].last().map_or(i32::MAX, |pod| pod.priority);
         self.add_load(node, &spec.request, -1);
         match self.priorities.get_mut(&spec.priority) {
             Some(count @ 2..) => *count -= 1,
@@ -179,7 +216,7 @@ impl Nodes {
 
     fn add_load(&mut self, node: NodeId, request: &Request, sign: i64) {
         for &(resource, amount) in &request.amounts {
-            self.columns[resource].free[node] -= sign * amount;
+            self.columns[resource].add_free(node, -sign * amount);
         }
         for &(resource, amount) in &request.assumed {
             self.columns[resource].assumed[node] += sign * amount;
@@ -191,9 +228,13 @@ impl Nodes {
     }
 
     /// A node's pods of lower priority, by descending priority and then by start.
+    #[inline]
     pub(super) fn pods_below(&self, node: NodeId, priority: i32) -> &[BoundPod] {
+        if self.lowest_priority[node] >= priority {
+            return &[];
+        }
         let pods = &self.bound[node];
-        &pods[pods.partition_point(|pod| pod.spec.priority >= priority)..]
+        &pods[pods.iter().rposition(|pod| pod.priority >= priority).map_or(0, |last| last + 1)..]
     }
 
     /// Marks a bound pod as a victim, and says whether it was none before.

@@ -47,7 +47,7 @@ pub struct Pods {
     pub(super) was_refused_by_selector: bool,
     /// Whether it is one pod that was nominated after its last attempt.
     pub(super) was_nominated: bool,
-    /// Whether they have failed while their job had pods that its constraints count.
+    /// Whether their job had pods that its constraints count when they last failed.
     pub(super) depends_on_job: bool,
 }
 
@@ -55,6 +55,11 @@ pub struct Pods {
 pub trait Conditions {
     /// Whether the job has ended, so that its waiting pods are to be dropped.
     fn has_ended(&self, _job: u64) -> bool {
+        false
+    }
+
+    /// Whether the next two can be false for such a pod.
+    fn are_any(&self, _spec: &PodSpec) -> bool {
         false
     }
 

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use smallvec::SmallVec;
+
 use super::filter::Filter;
 use super::nodes::{NodeId, Nodes};
 use super::pod::PodId;
@@ -12,7 +14,7 @@ const FEWEST_CANDIDATES: usize = 100;
 pub struct Candidate {
     pub node: NodeId,
     /// By descending priority, and then by start. Some may be terminating already.
-    pub victims: Vec<PodId>,
+    pub victims: SmallVec<[PodId; 4]>,
     cost: Cost,
 }
 
@@ -34,9 +36,9 @@ pub(super) fn candidates(nodes: &Nodes, filter: &Filter<'_>, draw: u64) -> Vec<C
     let found = after.iter().chain(before).filter_map(|&node| {
         let victims = filter.victims(node);
         let first = victims.first()?;
-        let raised = victims.iter().map(|pod| i64::from(pod.spec.priority) + (1 << 31));
+        let raised = victims.iter().map(|pod| i64::from(pod.priority) + (1 << 31));
         let cost = Cost {
-            highest_priority: first.spec.priority,
+            highest_priority: first.priority,
             sum_of_priorities: raised.sum(),
             victims: victims.len(),
             start: Reverse(first.start),

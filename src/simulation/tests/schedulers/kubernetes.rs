@@ -103,6 +103,14 @@ fn constraints_select_agents_and_spread_tasks() {
 }
 
 #[test]
+fn an_agent_that_returns_with_a_lost_task_has_room_once_that_is_gone() {
+    let text = "agents.node.resources = 'cpus:1'
+        frameworks.f.jobs.j = { resources = 'cpus:1', duration = 1000, shutdown_time = 20, kill_grace = 20 }
+        events = [{ at = 10, action = 'fail_agent', group = 'node', mode = 'silent', for = 200 }]";
+    assert_eq!(run("", text).number("completion_seconds.max"), 1230.0);
+}
+
+#[test]
 fn ports_are_counted_or_named() {
     for (ports, expected) in [("2", [0.0, 0.0, 10.0]), ("[3-3]", [0.0, 10.0, 20.0])] {
         let text = format!(
