@@ -136,7 +136,8 @@ impl Cluster<'_> {
         self.state.placed.get(&task)
     }
 
-    /// How many victims of preemptions for this pending task still hold their resources.
+    /// How many victims of preemptions for this pending task still hold their resources. Those
+    /// from before it was last placed do not count.
     pub fn victims_left(&self, task: WorkId) -> u32 {
         self.state.victims_left(task)
     }

@@ -67,7 +67,7 @@ impl Cluster<'_> {
                 Err(self.refusal("preempt", victim, "it is being preempted already"))
             }
             Some(_) => {
-                *self.state.beneficiaries.entry(beneficiary).or_default() += 1;
+                self.state.beneficiaries.entry(beneficiary).or_default().insert(victim);
                 self.evict(victim, (tenant, beneficiary), "scheduler", grace);
                 Ok(())
             }

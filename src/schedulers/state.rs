@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agents::Agents;
 use super::requests::BookDriver;
@@ -54,7 +54,7 @@ pub struct State {
     waiting_counts: Vec<u32>,
     pub(super) placed: FxHashMap<WorkId, PlacedTask>,
     /// The pending tasks for which others were preempted, each with its victims that are left.
-    pub(super) beneficiaries: BTreeMap<WorkId, u32>,
+    pub(super) beneficiaries: BTreeMap<WorkId, FxHashSet<WorkId>>,
     /// Gangs that lost a task and are to run again, and from when.
     pub(super) regrouping: BTreeMap<JobId, Time>,
     /// The tenants whose books may have news.
@@ -103,7 +103,7 @@ impl State {
 
     /// How many victims of preemptions for this task still hold their resources.
     pub fn victims_left(&self, task: WorkId) -> u32 {
-        self.beneficiaries.get(&task).copied().unwrap_or(0)
+        self.beneficiaries.get(&task).map_or(0, |victims| victims.len() as u32)
     }
 
     #[inline]
@@ -189,7 +189,7 @@ impl State {
         self.tenants[placed.tenant.index()].tasks.swap_remove(&task);
         if let Some(left) = placed.preempted_for.and_then(|task| self.beneficiaries.get_mut(&task))
         {
-            *left = left.saturating_sub(1);
+            left.remove(&task);
         }
         Some(placed)
     }

@@ -22,6 +22,12 @@ fn registry(step: Step) -> Registry {
     Registry::default().scheduler("own", move |_: &NoSettings| Scripted(step))
 }
 
+/// What stops a run under a scheduler that takes this step.
+fn fault_of(document: &Document, step: Step) -> String {
+    let scenario = Scenario::from_document(document, &registry(step)).unwrap();
+    crate::simulation::run(&scenario, Default::default()).err().unwrap().to_string()
+}
+
 fn pending(cluster: &Cluster<'_>, tenant: usize) -> Vec<WorkId> {
     cluster.tenants()[tenant].jobs().iter().flat_map(|job| job.pending()).collect()
 }
@@ -85,10 +91,7 @@ fn a_decision_that_breaks_a_rule_stops_the_run_and_names_the_mistake() {
         ),
     ];
     for (step, mistake) in cases {
-        let document = Document::parse("s.toml", text, ".").unwrap();
-        let scenario = Scenario::from_document(&document, &registry(step)).unwrap();
-        let fault =
-            crate::simulation::run(&scenario, Default::default()).err().unwrap().to_string();
+        let fault = fault_of(&Document::parse("s.toml", text, ".").unwrap(), step);
         assert!(fault.contains("the scheduler `own`") && fault.contains(mistake), "{fault}");
     }
 }
@@ -148,6 +151,38 @@ fn victims_of_one_gang_all_count_for_their_beneficiary() {
     assert_eq!(trial.number("frameworks.hog.tasks.preempted"), 3.0);
 }
 
+/// `late` takes a slow victim and a quick one at 10 s, loses its place at 20 s, and takes another
+/// at 21 s. The slow one leaves at 30 s, and the last at 41 s.
+#[test]
+fn a_victim_from_before_its_beneficiary_was_placed_is_not_taken_for_a_new_one() {
+    let step: Step = |cluster| {
+        let (now, seconds) = (cluster.now().as_secs_f64(), Duration::from_secs);
+        let is_spared = |task: &WorkId| cluster.placed(*task).unwrap().preempted_for.is_none();
+        let [hog, late] = [0, 1]
+            .map(|tenant| cluster.tenants()[tenant].tasks().filter(is_spared).collect::<Vec<_>>());
+        match (now, pending(cluster, 1).first(), &hog[..], &late[..]) {
+            (0.0, ..) => fill(cluster, 0),
+            (10.0, Some(&task), &[slow, quick], _) => {
+                [10, 11].into_iter().for_each(|after| cluster.set_timer(seconds(after), 0));
+                cluster.preempt(slow, task, seconds(20))?;
+                cluster.preempt(quick, task, Duration::ZERO)
+            }
+            (20.0, _, _, &[task]) => cluster.preempt(task, pending(cluster, 0)[0], Duration::ZERO),
+            (20.0, ..) => fill(cluster, 0),
+            (21.0, Some(&task), &[victim], _) => cluster.preempt(victim, task, seconds(20)),
+            (30.0, Some(&task), ..) => {
+                Err(Mistake::new(format!("{} victim is left", cluster.victims_left(task))))
+            }
+            _ => fill(cluster, 1),
+        }
+    };
+    let text = "format = 1\nscheduler = 'own'\nagents.node.resources = 'cpus:2'\n\
+                frameworks.hog.jobs.j = { tasks = 2, resources = 'cpus:1', duration = 100 }\n\
+                frameworks.late.jobs.j = { at = 10, resources = 'cpus:1', duration = 100 }";
+    let fault = fault_of(&Document::parse("s.toml", text, ".").unwrap(), step);
+    assert!(fault.contains("at 30 s: 1 victim is left"), "{fault}");
+}
+
 #[test]
 fn a_job_shows_its_user_and_the_kept_columns_which_count_against_the_budget() {
     let step: Step = |cluster| {
@@ -163,9 +198,7 @@ fn a_job_shows_its_user_and_the_kept_columns_which_count_against_the_budget() {
             "format = 1\nscheduler = 'own'\nagents.node.resources = 'cpus:1'\nframeworks.f = {{}}\n\
              traces.t.path = 't.csv'\n{keys}"
         );
-        let document = Document::parse("s.toml", &text, folder.path()).unwrap();
-        let scenario = Scenario::from_document(&document, &registry(step)).unwrap();
-        crate::simulation::run(&scenario, Default::default()).err().unwrap().to_string()
+        fault_of(&Document::parse("s.toml", &text, folder.path()).unwrap(), step)
     };
     let (rows, keep) = ("user,queue\n0,1,1,ann,x\n0,1,1,,y\n", "traces.t.keep_columns = ['queue']");
     assert!(seen(rows, "").contains(r#"[[Some("ann"), None], [None, None]]"#));
