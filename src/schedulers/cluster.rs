@@ -56,6 +56,11 @@ impl Cluster<'_> {
         &self.state.roles[id.index()]
     }
 
+    /// Whether a tenant's roles would stay within their limits if it held this much more.
+    pub fn is_within_limits(&self, tenant: TenantId, more: &Quantities) -> bool {
+        self.state.is_within_limits(tenant, more)
+    }
+
     /// All agents, by their ids.
     pub fn agents(&self) -> &[Agent] {
         self.state.agents.list()

@@ -132,14 +132,14 @@ impl Cluster<'_> {
             return;
         };
         placed.preempted_for = Some(task);
-        let (owner, victim) = (placed.tenant, placed.launch);
+        let (owner, work, victim) = (placed.tenant, victim, placed.launch);
         let beneficiary = Party { framework, task: Some((task.job(), task.index())) };
         self.state.requests.push(Request::Preempt { victim, cause, beneficiary });
         if grace.is_zero() {
             self.state.requests.push(Request::Kill(owner, victim));
         } else {
             self.expect_progress(grace);
-            self.set_own_timer(grace, Timer::GraceEnds(owner, victim));
+            self.set_own_timer(grace, Timer::GraceEnds(work, victim));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Keeps a scheduler's view up to date, and calls it back.
 
-use super::{Cluster, Mistake, Request, Scheduler, State, TenantId, Timer};
+use super::{Cluster, Feature, Mistake, Request, Scheduler, State, TenantId, Timer};
 use crate::engine::Time;
 use crate::machines::{Task, TaskStatus};
 use crate::record::{AgentId, JobId, JobOutcome, KindId, RoleId, TaskState};
@@ -18,7 +18,8 @@ pub struct SchedulerDriver {
 }
 
 impl SchedulerDriver {
-    pub fn new(scheduler: Box<dyn Scheduler>, state: State) -> Self {
+    pub fn new(scheduler: Box<dyn Scheduler>, mut state: State) -> Self {
+        state.has_quota = !scheduler.ignores().contains(&Feature::Quota);
         Self { scheduler, state, changed_agents: Vec::new(), is_due: false }
     }
 
@@ -155,8 +156,10 @@ impl SchedulerDriver {
                     .change_book(cluster.activity, tenant, |book, driver| book.fire(driver, timer));
                 Ok(())
             }
-            Timer::GraceEnds(tenant, victim) => {
-                cluster.state.requests.push(Request::Kill(tenant, victim));
+            Timer::GraceEnds(task, launch) => {
+                let victim = cluster.placed(task).filter(|placed| placed.launch == launch);
+                let kill = victim.map(|victim| Request::Kill(victim.tenant, launch));
+                cluster.state.requests.extend(kill);
                 Ok(())
             }
         })

@@ -39,7 +39,7 @@ pub enum Timer {
     Scheduler(u64),
     Decided(JobId),
     Book(TenantId, BookTimer),
-    GraceEnds(TenantId, TaskId),
+    GraceEnds(WorkId, TaskId),
 }
 
 /// Turns what a tenant's book asks for into requests.

@@ -8,6 +8,8 @@ use crate::work::Job;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortage {
     NotStarted,
+    /// Its role is at its limit.
+    Limit,
     /// It fits on no agent, even an empty one.
     TooLarge,
     GangTooLarge,
@@ -45,6 +47,9 @@ impl State {
         let wanted = gang.map_or_else(|| request.quantities(), Job::pending_amounts);
         Some(if !tenant.has_started {
             Shortage::NotStarted
+        } else if self.has_quota && !self.is_within_limits(tenant.id(), &wanted) && fits(Room::All)
+        {
+            Shortage::Limit
         } else if fits(Room::Free) {
             return None;
         } else if has_room(Room::Free) && !fits_alone(Room::Free) && fits(Room::Active) {

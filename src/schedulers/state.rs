@@ -40,6 +40,8 @@ pub struct PlacedTask {
 
 pub struct State {
     pub(super) now: Time,
+    /// Whether the scheduler takes notice of quota.
+    pub(super) has_quota: bool,
     pub(super) sink: Sink,
     pub(super) random: Stream,
     pub(super) tenants: Vec<Tenant>,
@@ -75,6 +77,7 @@ impl State {
         let tenants: Vec<_> = tenants.enumerate().map(tenant).collect();
         Self {
             now: Time::ZERO,
+            has_quota: false,
             sink,
             random: Stream::new(seed, &["scheduler"]),
             waiting_counts: vec![0; tenants.len()],
@@ -99,6 +102,13 @@ impl State {
     #[inline]
     pub(super) fn job(&self, id: JobId) -> Option<&Job> {
         self.book(*self.owners.get(&id)?).job(id)
+    }
+
+    pub(super) fn is_within_limits(&self, tenant: TenantId, more: &Quantities) -> bool {
+        let role = |id: RoleId| &self.roles[id.index()];
+        let own = role(self.tenants[tenant.index()].role());
+        std::iter::successors(Some(own), |below| below.parent().map(role))
+            .all(|role| role.limit.is_empty() || role.limit.contains(&(&role.held + more)))
     }
 
     /// How many victims of preemptions for this task still hold their resources.

@@ -137,11 +137,6 @@ impl Role {
         self.limit.get(resource)
     }
 
-    /// Whether it would stay within its own limit if it held this much more.
-    pub fn is_within_limit(&self, more: &Quantities) -> bool {
-        self.limit.is_empty() || self.limit.contains(&(&self.held + more))
-    }
-
     /// What the placed tasks of its tenants hold.
     pub fn held(&self) -> &Quantities {
         &self.held

@@ -72,7 +72,7 @@ impl Simulation<'_> {
                 Diagnosis::Unplaced if may_go_on || book.pending_count() == 0 => return None,
                 Diagnosis::Unplaced => (
                     Some(
-                        "there is room for it, but the scheduler holds it back, as by a limit or behind another job",
+                        "there is room for it, but the scheduler holds it back, as behind another job",
                     ),
                     None,
                 ),
@@ -174,6 +174,7 @@ fn diagnose_shortage(shortage: Option<Shortage>) -> Diagnosis {
     Diagnosis::Misfit(match shortage {
         None => return Diagnosis::Unplaced,
         Some(Shortage::NotStarted) => "its `start` has yet to come",
+        Some(Shortage::Limit) => return Diagnosis::Waits(Some(Obstacle::QuotaLimit)),
         Some(Shortage::TooLarge) => TOO_LARGE,
         Some(Shortage::GangTooLarge) => "the whole gang does not fit on the cluster",
         Some(Shortage::AllRuledOut) => RULED_OUT,

@@ -174,3 +174,67 @@ fn a_port_that_is_taken_is_not_fragmentation() {
         causes_are(&[agent, &jobs], &[("ports_taken", 60.0)]);
     }
 }
+
+#[test]
+fn under_a_central_scheduler_a_job_is_queued_behind_a_slow_decision_and_then_decided_on() {
+    let parts = [
+        "scheduler = 'central'",
+        AGENT,
+        "frameworks.slow = { job_decision_time = 10, jobs.work.resources = 'cpus:1' }",
+        ONE_TASK,
+        "frameworks.a.job_decision_time = 2",
+    ];
+    causes_are(&parts, &[("queued", 10.0), ("deciding", 2.0)]);
+}
+
+#[test]
+fn a_lost_conflict_counts_only_while_there_is_room() {
+    // It decides from 0 to 4 s, and its rival takes the agent at 1 s. It tries again from 5 to 9 s.
+    let parts = |rival: &'static str| {
+        [
+            "scheduler = 'shared-state'\nschedulers.shared-state.conflicts = 'coarse'",
+            AGENT,
+            rival,
+            ONE_TASK,
+            "frameworks.a.job_decision_time = 4",
+        ]
+    };
+    let small = "frameworks.rival = { job_decision_time = 1, jobs.work.resources = 'cpus:1' }";
+    causes_are(&parts(small), &[("deciding", 8.0), ("conflict", 1.0)]);
+    let large = "frameworks.rival = { job_decision_time = 1, jobs.work.resources = 'cpus:3' }";
+    causes_are(&parts(large), &[("cluster_full", 99.0), ("deciding", 1.0)]);
+}
+
+#[test]
+fn in_a_batch_queue_the_first_job_waits_for_room_and_the_next_behind_it() {
+    let first = "frameworks.first.jobs.work = { resources = 'cpus:1', duration = 30 }";
+    let wide = |name| {
+        format!(
+            "frameworks.{name}.jobs.wide = {{ at = 1, tasks = 4, resources = 'cpus:1', duration = 5 }}"
+        )
+    };
+    causes_are(&["scheduler = 'batch'", AGENT, first, &wide("a")], &[("cluster_full", 4.0 * 29.0)]);
+    let behind = [
+        "scheduler = 'batch'",
+        AGENT,
+        first,
+        &wide("b"),
+        ONE_TASK,
+        "frameworks.a.jobs.work.at = 2",
+    ];
+    causes_are(&behind, &[("queued", 28.0), ("cluster_full", 5.0)]);
+}
+
+#[test]
+fn under_fair_share_a_limit_and_a_grace_period_are_causes() {
+    let limited = "roles.a.limit = 'cpus:2'\nframeworks.a.jobs.work = { count = 3, every = 0, resources = 'cpus:2' }";
+    causes_are(&["scheduler = 'fair-share'", AGENT, limited], &[("quota_limit", 200.0)]);
+    let parts = [
+        "scheduler = 'fair-share'\nschedulers.fair-share = { fair_share_timeout = 20, threshold = 1 }",
+        AGENT,
+        "frameworks.hog.jobs.work = { tasks = 2, resources = 'cpus:2' }",
+        ONE_TASK,
+        "frameworks.a.jobs.work.at = 1",
+    ];
+    causes_are(&parts, &[("cluster_full", 20.0), ("eviction", 15.0)]);
+}

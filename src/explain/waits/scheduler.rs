@@ -19,7 +19,7 @@ fn reason_for(noted: Option<WaitCause>, shortage: Option<Shortage>) -> Reason {
         (_, Some(Shortage::TooLarge)) => Reason::TooLarge,
         (_, Some(Shortage::GangTooLarge)) => Reason::GangTooLarge,
         (_, Some(Shortage::AllRuledOut)) => Reason::AllRuledOut,
-        (Some(WaitCause::Limit), _) => Reason::QuotaLimit,
+        (Some(WaitCause::Limit), _) | (_, Some(Shortage::Limit)) => Reason::QuotaLimit,
         (_, Some(Shortage::AgentsDown)) => Reason::AgentsDown,
         (_, Some(Shortage::Constraints)) => Reason::Constraints,
         (_, Some(Shortage::Fragmented)) => Reason::Fragmented,

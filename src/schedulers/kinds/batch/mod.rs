@@ -158,6 +158,10 @@ impl Scheduler for Batch {
         _: TaskOutcome,
     ) -> Result<(), Mistake> {
         self.ends.remove(task.task);
+        // Its constraints may have kept its other tasks from the agent that this one has left.
+        if self.set_aside.contains(&task.task.job()) {
+            self.requeue(cluster, task.task.job());
+        }
         self.priorities.note_stop(cluster, task);
         Ok(())
     }

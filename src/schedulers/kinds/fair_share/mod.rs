@@ -15,8 +15,8 @@ use serde::Deserialize;
 
 use crate::input::Fraction;
 use crate::schedulers::{
-    AgentId, Cluster, Counter, Duration, Feature, JobId, Mistake, PlacedTask, Quantities, Role,
-    Room, Scheduler, TenantId, Time, WaitCause, WorkId,
+    AgentId, Cluster, Counter, Duration, Feature, JobId, Mistake, PlacedTask, Role, Room,
+    Scheduler, TenantId, Time, WorkId,
 };
 use starvation::Starvation;
 use victims::Claims;
@@ -54,8 +54,6 @@ pub struct FairShare {
     /// The tenants that have jobs, with when they got the first of those and which they are.
     applications: BTreeMap<TenantId, (Time, BTreeSet<JobId>)>,
     owners: BTreeMap<JobId, TenantId>,
-    /// The waiting jobs that a role's limit holds back.
-    limited: BTreeSet<JobId>,
     starvation: Starvation,
     claims: Claims,
     victims_taken: BTreeMap<TenantId, u64>,
@@ -67,41 +65,19 @@ fn roles_above<'a>(cluster: &'a Cluster<'_>, tenant: TenantId) -> impl Iterator<
     std::iter::successors(Some(own), |role| role.parent().map(|parent| cluster.role(parent)))
 }
 
-fn is_within_limits(cluster: &Cluster<'_>, tenant: TenantId, more: &Quantities) -> bool {
-    roles_above(cluster, tenant).all(|role| role.is_within_limit(more))
-}
-
 impl FairShare {
     pub fn new(settings: &Settings) -> Self {
         Self { settings: settings.clone(), ..Self::default() }
     }
 
     /// The tenant's first task that its limits allow and that fits, with the first agent for it.
-    fn next_place(
-        &mut self,
-        cluster: &mut Cluster<'_>,
-        tenant: TenantId,
-    ) -> Option<(WorkId, AgentId)> {
-        let mut changes = Vec::new();
-        let place = cluster.next_tasks(tenant).find_map(|task| {
-            let size = cluster.size(task);
-            let is_limited = !is_within_limits(cluster, tenant, &size);
-            if is_limited != self.limited.contains(&task.job()) {
-                changes.push((task.job(), is_limited));
-            }
-            let mut agents = cluster.agents_for(task, Room::Free).take_while(|_| !is_limited);
-            let agent = agents.find(|agent| self.claims.leave_room(cluster, agent, &size))?;
-            Some((task, agent.id()))
-        });
-        for (job, is_limited) in changes {
-            cluster.note_wait(job, is_limited.then_some(WaitCause::Limit));
-            if is_limited {
-                self.limited.insert(job)
-            } else {
-                self.limited.remove(&job)
-            };
-        }
-        place
+    fn next_place(&self, cluster: &Cluster<'_>, tenant: TenantId) -> Option<(WorkId, AgentId)> {
+        cluster.next_tasks(tenant).find_map(|task| {
+            let size =
+                Some(cluster.size(task)).filter(|size| cluster.is_within_limits(tenant, size))?;
+            let mut agents = cluster.agents_for(task, Room::Free);
+            Some((task, agents.find(|agent| self.claims.leave_room(cluster, agent, &size))?.id()))
+        })
     }
 
     /// Gives one place at a time to the tenant that is furthest behind, until none has any.
@@ -139,7 +115,6 @@ impl Scheduler for FairShare {
     }
 
     fn job_ended(&mut self, _: &mut Cluster<'_>, job: JobId) -> Result<(), Mistake> {
-        self.limited.remove(&job);
         if let Some(tenant) = self.owners.remove(&job)
             && let Some((_, jobs)) = self.applications.get_mut(&tenant)
             && jobs.remove(&job)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{FairShare, is_within_limits};
+use super::FairShare;
 use crate::schedulers::{Agent, AgentId, Cluster, Mistake, Quantities, TenantId, WorkId};
 
 /// The pending tasks for which room is being made, by their agents.
@@ -38,7 +38,7 @@ impl Claims {
                 let Some(tenant) = cluster.owner(task.job()).filter(|_| is_pending) else {
                     continue;
                 };
-                let is_allowed = is_within_limits(cluster, tenant.id(), &cluster.size(task));
+                let is_allowed = cluster.is_within_limits(tenant.id(), &cluster.size(task));
                 if is_allowed && cluster.fits(task, agent) {
                     cluster.place(task, agent)?;
                 } else if has_victims {
@@ -122,7 +122,7 @@ impl FairShare {
         let size = cluster.size(task);
         if !agent.is_active()
             || !job.allows(agent.info())
-            || !is_within_limits(cluster, starved.id(), &size)
+            || !cluster.is_within_limits(starved.id(), &size)
         {
             return None;
         }

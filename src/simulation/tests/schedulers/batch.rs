@@ -104,3 +104,12 @@ fn all_tasks_of_a_gang_share_one_fate() {
     assert_eq!(lose_one("").number("jobs.failed"), 1.0);
     assert_eq!(starts(&lose_one("on_lost = 'restart'"), "mpi"), [0.0, 0.0, 7.0, 7.0]);
 }
+
+#[test]
+fn tasks_that_their_own_constraints_keep_apart_take_turns() {
+    let trial = Trial::of(
+        "scheduler = 'batch'\nagents.node = { count = 2, resources = 'cpus:8' }\n[frameworks.f.jobs.j]\n\
+         tasks = 3\nresources = 'cpus:1'\nduration = 10\nconstraints = [{ on = 'hostname', op = 'unique' }]",
+    );
+    assert_eq!(starts(&trial, "f"), [0.0, 0.0, 10.0]);
+}
