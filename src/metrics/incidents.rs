@@ -1,7 +1,5 @@
 //! Enters the records that are rare beside those of holds and tasks.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::histogram::Sample;
