@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import base64
 import html
+import io
 import json
 import os
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from offersim import _native
-from offersim._errors import Error
+from offersim._errors import Error, ScenarioWarning
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 # These stay text even if every value looks like a number.
 _TEXT_COLUMNS = (
-    *("agent", "beneficiary", "digest", "framework", "group", "kind", "label", "resource"),
-    *("role", "variant", "victim"),
+    *("agent", "beneficiary", "copy", "digest", "framework", "group", "kind", "label"),
+    *("resource", "role", "variant", "victim"),
 )
 
 
@@ -30,6 +33,22 @@ class Figure:
 
     name: str
     svg: str = field(repr=False)
+    caption: str = field(default="", repr=False)
+    _svg_for_print: str = field(default="", repr=False)
+    _csv: str = field(default="", repr=False)
+
+    @property
+    def data(self) -> DataFrame:
+        """The numbers in the picture, in seconds and fractions."""
+        return _frame(io.StringIO(self._csv))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a `.pdf`, `.png` or `.svg` at the size of print, or its numbers as a `.csv`."""
+        extension = Path(path).suffix.removeprefix(".").lower()
+        if text := {"svg": self.svg, "csv": self._csv}.get(extension):
+            Path(path).write_bytes(text.encode())
+        else:
+            Path(path).write_bytes(_native.convert(self._svg_for_print or self.svg, extension))
 
     def _repr_html_(self) -> str:
         # As an image it shares no ids or styles with the page.
@@ -54,8 +73,75 @@ class _Result:
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """What `offersim plot` draws by default, by name."""
+        return {figure.name: figure for figure in self._draw([])[0]}
+
+    def plot(
+        self,
+        kind: str,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        framework: str | None = None,
+        role: str | None = None,
+        where: Mapping[str, object] | None = None,
+        labels: Mapping[str, str] | None = None,
+        **options: object,
+    ) -> Figure:
+        """Draws one figure, as `offersim plot --kind` does. It writes nothing.
+
+        Args:
+            kind: Such as `"scatter"`, `"waits"`, `"series"` or `"lines"`.
+            x: The varied path along the horizontal axis; for a scatter, a metric.
+            y: The metric. Without one, the figure is the first of the usual ones.
+            framework: Narrows the figure to this framework.
+            role: Narrows the figure to this role.
+            where: Only the cells with these values, by path.
+            labels: Other texts for names and labels.
+            options: Any other option of the command, as in `width="double"` or `y_scale="log"`.
+
+        Raises:
+            Error: For a wrong option, or if there is nothing of the kind to draw.
+        """
+        named = {"kind": kind, "x": x, "y": y, "framework": framework, "role": role}
+        figures, problems = self._draw(_words({**named, "where": where, "label": labels, **options}))
+        if not figures:
+            raise Error("\n".join(problems) or f"there is nothing to show as `{kind}`")
+        _warn(problems)
+        return figures[0]
+
+    def table(
+        self,
+        metrics: str | Iterable[str] = (),
+        *,
+        format: Literal["text", "markdown", "csv", "latex"] = "text",
+        framework: str | None = None,
+        role: str | None = None,
+        where: Mapping[str, object] | None = None,
+        labels: Mapping[str, str] | None = None,
+        **options: object,
+    ) -> str:
+        """Gives cells by metrics with their intervals, as `offersim table` prints them.
+
+        Args:
+            metrics: Paths, in which `*` is any name. Without any, the usual metrics.
+            format: LaTeX needs the package booktabs.
+            framework: Narrows the metrics to this framework.
+            role: Narrows the metrics to this role.
+            where: Only the cells with these values, by path.
+            labels: Other texts for names and headings.
+            options: Any other option of the command, as in `difference=True`.
+        """
         self._check_unchanged()
-        return {name: Figure(name, svg) for name, svg in _native.figures(self.path)}
+        named = {"metric": metrics, "format": format, "framework": framework, "role": role}
+        words = _words({**named, "where": where, "label": labels, **options})
+        table, problems = _native.table([str(self.path), *words])
+        _warn(problems)
+        return table
+
+    def _draw(self, words: list[str]) -> tuple[list[Figure], list[str]]:
+        self._check_unchanged()
+        drawings, problems = _native.plot([str(self.path), *words])
+        return [Figure(name, svg, caption, *rest) for name, caption, svg, *rest in drawings], problems
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.info['name']!r} in {str(self.path)!r}>"
@@ -73,22 +159,55 @@ class _Result:
             raise Error(f"{self.path} now holds other results; use offersim.load, or another `out`")
 
     def _table(self, name: str) -> DataFrame:
-        import pandas  # The `offersim` command should not wait for it.
-
         self._check_unchanged()
         path = self.path / f"{name}.csv"
         if not path.is_file():
             raise Error(f"there is no {path}; {_REMEDIES.get(name, 'run the scenario again')}")
-        frame = pandas.read_csv(
-            path,
-            dtype=dict.fromkeys(_TEXT_COLUMNS, str),
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
-        for column in frame.select_dtypes(exclude=["number", "bool"]):
-            frame[column] = frame[column].map(_unguarded)
-        return frame.rename(columns=_unguarded)
+        return _frame(path)
+
+
+def _frame(source: Path | io.StringIO) -> DataFrame:
+    import pandas  # The `offersim` command should not wait for it.
+
+    frame = pandas.read_csv(
+        source,
+        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    )
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[column] = frame[column].map(_unguarded)
+    return frame.rename(columns=_unguarded)
+
+
+def _words(options: Mapping[str, object]) -> list[str]:
+    """Keyword arguments as the options of a command. `from_` stands for `--from`."""
+    words: list[str] = []
+    for name, value in options.items():
+        flag = "--" + name.removesuffix("_").replace("_", "-")
+        match value:
+            case None | False:
+                pass
+            case True:
+                words.append(flag)
+            case Mapping():
+                words.extend(f"{flag}={key}={_word(item)}" for key, item in value.items())
+            case Iterable() if not isinstance(value, str):
+                words.extend(f"{flag}={item}" for item in value)
+            case _:
+                words.append(f"{flag}={value}")
+    return words
+
+
+def _word(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _warn(problems: list[str]) -> None:
+    """Warns at the line that called the caller."""
+    for problem in problems:
+        warnings.warn(problem.removeprefix("warning: "), ScenarioWarning, stacklevel=3)
 
 
 _REMEDIES = {
@@ -136,6 +255,11 @@ class RunResult(_Result):
     def waits(self) -> DataFrame:
         """The histogram of each framework's waits."""
         return self._table("waits")
+
+    @cached_property
+    def distributions(self) -> DataFrame:
+        """The waits, completion times and slowdowns of each copy, role and kind of job."""
+        return self._table("distributions")
 
     @cached_property
     def wait_causes(self) -> DataFrame:

@@ -21,7 +21,7 @@ mod _native {
         cluster::{Cluster, Draft},
         context::Context,
         policy::{Claim, Host, Pick, Round},
-        running::{Study, figures, main, open},
+        running::{Study, convert, main, open, plot, table},
         sorter::Contender,
         tenants::{PlacedTask, Role, Tenant},
         values::{Agent, Resources},

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use offersim::{Document, Registry, Results, RunOptions, Scenario, Sweep, SweepOptions};
+use offersim::{Document, Registry, Results, RunOptions, Scenario, Sweep, SweepOptions, internals};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -220,9 +220,27 @@ pub fn open(py: Python<'_>, folder: PathBuf) -> PyResult<(String, Option<String>
     Ok((results.info().to_string(), summary))
 }
 
+/// A figure's name, caption, SVG, SVG in the embedded font, and CSV.
+type Drawing = (String, String, String, String, String);
+
+/// Gives what `offersim plot` would draw with these arguments, and its warnings.
 #[pyfunction]
-pub fn figures(py: Python<'_>, folder: PathBuf) -> PyResult<Vec<(String, String)>> {
-    py.detach(|| Results::open(folder)?.figures()).map_err(error)
+pub fn plot(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<(Vec<Drawing>, Vec<String>)> {
+    let (drawings, warnings) = py.detach(|| internals::plot(arguments)).map_err(error)?;
+    let fields = |it: internals::Drawing| (it.name, it.caption, it.svg, it.svg_for_print, it.csv);
+    Ok((drawings.into_iter().map(fields).collect(), texts(&warnings).collect()))
+}
+
+/// Gives what `offersim table` would print with these arguments, and its warnings.
+#[pyfunction]
+pub fn table(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<(String, Vec<String>)> {
+    let (table, warnings) = py.detach(|| internals::table(arguments)).map_err(error)?;
+    Ok((table, texts(&warnings).collect()))
+}
+
+#[pyfunction]
+pub fn convert(py: Python<'_>, svg: &str, extension: &str) -> PyResult<Vec<u8>> {
+    py.detach(|| internals::convert(svg, extension)).map_err(error)
 }
 
 #[pyfunction]

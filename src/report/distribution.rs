@@ -5,6 +5,9 @@ use super::chart::{Axis, Mark, Pen, Point, Unit};
 /// A rise by less than this part of the samples cannot be seen.
 const LEAST_VISIBLE: f64 = 0.005;
 
+/// No more steps than this can be told apart across a figure.
+const MOST_VISIBLE_STEPS: f64 = 400.0;
+
 /// One way to show one of the summary's distributions.
 pub struct Plot {
     /// The name of the kind of figure.
@@ -70,18 +73,21 @@ impl Curve {
         let mut samples: Vec<(f64, u64)> = samples.into_iter().filter(is_sound).collect();
         samples.sort_by(|one, other| one.0.total_cmp(&other.0));
         let total: f64 = samples.iter().map(|sample| sample.1 as f64).sum();
+        // On a narrow axis, closer steps can be told apart.
+        let least = samples.iter().find(|sample| sample.0 > 0.0).map_or(1.0, |sample| sample.0);
+        let close = libm::pow(samples.last()?.0 / least, 1.0 / MOST_VISIBLE_STEPS).clamp(1.0, 1.02);
         let mut steps: Vec<Point> = Vec::new();
         let (mut sum, mut opened) = (0.0, f64::MIN);
         for (value, count) in samples {
             sum += count as f64;
-            if value <= opened * 1.02 {
+            if value <= opened * close {
                 steps.pop();
             } else {
                 opened = value;
             }
             steps.push((value, sum / total));
         }
-        (!steps.is_empty()).then_some(Self(steps))
+        Some(Self(steps))
     }
 
     /// Where it begins to rise above the samples that are zero. Smaller values would only stretch
@@ -180,7 +186,9 @@ mod tests {
 
     #[test]
     fn close_steps_merge_into_the_later_one() {
-        let counts = [(10.1, 1), (0.0, 2), (10.0, 3), (0.0, 2), (10.3, 2)];
-        assert_eq!(Curve::of(counts).unwrap().0, [(0.0, 0.4), (10.1, 0.8), (10.3, 1.0)]);
+        let counts = [(10.1, 1), (0.0, 2), (10.0, 3), (0.0, 2), (1e6, 2)];
+        assert_eq!(Curve::of(counts).unwrap().0, [(0.0, 0.4), (10.1, 0.8), (1e6, 1.0)]);
+        let narrow = Curve::of([(1.0, 3), (1.01, 1)]).unwrap();
+        assert_eq!(narrow.0, [(1.0, 0.75), (1.01, 1.0)]);
     }
 }

@@ -27,7 +27,8 @@ pub struct Precision {
 
 impl Precision {
     /// With intervals, the digits go as far as the second of a typical reach, since later ones are
-    /// noise. Without, the largest number has three. Either way the smallest keeps two if it can.
+    /// noise. Without, the largest number has three, and the distance from the smallest has two.
+    /// Either way the smallest keeps two if it can.
     pub fn fitting(unit: Unit, values: &[Measured]) -> Self {
         let rising = |sizes: &mut dyn Iterator<Item = f64>| {
             let mut sizes: Vec<f64> = sizes.map(f64::abs).filter(|size| size.is_normal()).collect();
@@ -43,6 +44,9 @@ impl Precision {
         let wanted = match reaches.get(reaches.len() / 2) {
             Some(reach) => for_digits(2, *reach),
             None if means.iter().all(|mean| (mean / size).fract() == 0.0) => 0,
+            None if largest > smallest => {
+                for_digits(3, largest).max(for_digits(2, largest - smallest))
+            }
             None => for_digits(3, largest),
         };
         let is_whole = (smallest / size).fract() == 0.0;
@@ -130,6 +134,7 @@ mod tests {
         assert_eq!(plain(Unit::Seconds, &[0.52, 310.26]), "x (s): 0.52|310.26");
         assert_eq!(plain(Unit::Seconds, &[0.004, 0.25]), "x (ms): 4|250");
         assert_eq!(plain(Unit::Seconds, &[0.0, 0.0]), "x (s): 0|0");
+        assert_eq!(plain(Unit::Plain, &[0.99912, 0.99937]), "x: 0.99912|0.99937");
         assert_eq!(plain(Unit::Plain, &[3.0, 12.0, -0.0]), "x: 3|12|0");
         assert_eq!(plain(Unit::Plain, &[-2.5e7, 1_234_567.0]), "x (millions): -25.0|1.2");
         assert_eq!(plain(Unit::Plain, &[1.234e-8]), "x (× 1e-9): 12.3");

@@ -119,7 +119,9 @@ impl TextTable {
             '[' | '*' => format!("{{{letter}}}"),
             _ => letter.to_string(),
         };
-        let lines = self.joined(escape, [r"\textbf{", "}"], " & ");
+        let mut lines = self.joined(escape, [r"\textbf{", "}"], " & ");
+        // TeX would join hyphens into a dash.
+        lines.iter_mut().for_each(|line| *line = line.replace("--", "-{}-").replace("--", "-{}-"));
         let alignment: String =
             self.columns().map(|column| if self.is_numeric(column) { 'r' } else { 'l' }).collect();
         let body: String = lines[1..].iter().map(|line| format!("{line} \\\\\n")).collect();

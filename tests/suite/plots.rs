@@ -159,12 +159,14 @@ fn operator_calls_and_faults_are_marked_when_they_fall_in_the_time_shown() {
         role = "a"
         resources = "cpus:4"
         [[events]]
-        at = "20s"
+        at = "${first}"
         every = "30s"
         times = 2
         action = "fail_agent"
         agent = "node-0"
-        for = "1s""#;
+        for = "1s"
+        [parameters]
+        first = "20s""#;
     let scratch = with_run(&format!("{TWO_FRAMEWORKS}{events}"));
     let marked = |window: &str| {
         scratch.run_line(&format!("plot run --format svg --kind utilisation {window}")).succeeds();
@@ -342,7 +344,8 @@ fn a_damaged_or_unfinished_sweep_is_named() {
 pub const LENDING: &str = r#"
 format = 1
 duration = "100s"
-warmup = "10s"
+parameters.warmup = "10s"
+warmup = "${warmup}"
 allocator.slack = "deferred"
 agents.node.resources = "cpus:2;cpus(service):2"
 [frameworks.service]

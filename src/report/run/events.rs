@@ -1,11 +1,10 @@
 //! The warm-up and the events of a run, marked on its figures over time.
 
 use indexmap::IndexMap;
-use serde::Deserialize;
 
 use super::grid::Grid;
 use crate::engine::Duration;
-use crate::input::Problem;
+use crate::input::{Document, Problem, Problems};
 use crate::report::chart::{Figure, Key, Mark, Marker, palette};
 use crate::results::{self, Folder};
 use crate::scenario::EventSettings;
@@ -26,20 +25,26 @@ pub struct Events {
     warmup: Option<f64>,
 }
 
-#[derive(Deserialize)]
 struct Script {
-    #[serde(default)]
     warmup: Duration,
-    #[serde(default)]
     events: Vec<EventSettings>,
 }
 
 impl Script {
+    /// Reads just these keys, since the rest may need traces or models that are not at hand.
     fn read(folder: &Folder) -> Result<Self, Problem> {
-        toml::from_str(&folder.scenario()?).map_err(|error| {
-            Problem::new(format!("cannot read the scenario's events: {}", error.message()))
-                .in_file(folder.path().join(results::SCENARIO))
-                .help("run the scenario again")
+        let read = || {
+            let document = Document::load(folder.path().join(results::SCENARIO))?;
+            let (document, mut problems) = document.with_parameters()?;
+            let root = document.root();
+            let warmup = root.get("warmup", &mut problems).unwrap_or_default();
+            let events = root.list("events", &mut problems);
+            let events = events.iter().filter_map(|event| event.read(&mut problems)).collect();
+            if problems.has_errors() { Err(problems) } else { Ok(Self { warmup, events }) }
+        };
+        read().map_err(|problems: Problems| {
+            let first = problems.into_iter().find(|problem| !problem.is_warning());
+            first.expect("reading fails with an error").note("figures read its warm-up and events")
         })
     }
 }
