@@ -80,7 +80,8 @@ pub fn run(args: Args, registry: &Registry) -> Result<Status, Problems> {
         let progress = Progress::new();
         let subject = Subject { framework: args.framework, job: args.job, task: args.task };
         let mut follow = |at| super::run::follow(&progress, at);
-        let explanation = explain::explain(&scenario, &subject, &mut follow)?;
+        let mut explanation = explain::explain(&scenario, &subject, &mut follow)?;
+        explanation.try_hints(&scenario, &subject, &mut follow)?;
         progress.finish();
         let warnings = explanation.outcome.warnings.iter();
         // A stuck run's warning would only send the reader here again.
@@ -148,6 +149,9 @@ fn show_findings(verdict: &Verdict) -> String {
                 }
                 _ => format!("        - {}:\n         {settings}\n", remedy.text),
             };
+            if let Some(seconds) = remedy.tried_task_seconds {
+                text += &format!("          tried: it leaves {} task-seconds\n", figure(seconds));
+            }
         }
     }
     if !minor.is_empty() {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Blame, Split};
 use super::empty_fit::BestEmptyFit;
+use super::overtakers::{Move, Overtakers};
 use super::places::{PendingShape, Places, Shape, Snapshot};
 use super::scene::Scene;
 use crate::allocator::Obstacle;
@@ -22,6 +23,7 @@ pub struct Line {
     pub each: Option<Split>,
     /// Set when a change may bear on its places on any agent.
     pub is_stale: bool,
+    pub overtakers: Overtakers,
     since: Time,
     counted_until: Time,
     mix: Vec<(Blame, f64)>,
@@ -61,6 +63,7 @@ impl Line {
             all: Split::default(),
             each: is_followed.then(Split::default),
             is_stale: false,
+            overtakers: Overtakers::after(now),
             since: now,
             counted_until: now,
             mix: Vec::new(),
@@ -77,6 +80,11 @@ impl Line {
             revisits: BTreeSet::new(),
             open_since: None,
         }
+    }
+
+    /// Takes in the tasks that have started and stopped.
+    pub fn follow(&mut self, moves: &[Move]) {
+        moves.iter().for_each(|each| self.overtakers.follow(each, &self.request));
     }
 
     /// Takes in what an instant changed.

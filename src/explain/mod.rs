@@ -11,6 +11,7 @@ mod finding;
 mod gang;
 mod line;
 mod moment;
+mod overtakers;
 mod perfetto;
 mod places;
 mod remedy;
@@ -18,6 +19,7 @@ mod scene;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod waits;
 
 use std::cell::RefCell;

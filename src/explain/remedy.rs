@@ -25,11 +25,14 @@ pub struct Remedy {
     pub text: String,
     /// Arguments for `--set` that do it; none if it takes the user's judgement.
     pub set: Vec<String>,
+    /// The waiting that was left in a run with these settings, if there was one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tried_task_seconds: Option<f64>,
 }
 
 fn remedy(text: impl Into<String>, set: impl IntoIterator<Item = String>) -> Option<Remedy> {
     let (text, set) = (text.into(), set.into_iter().collect());
-    Some(Remedy { text, set })
+    Some(Remedy { text, set, tried_task_seconds: None })
 }
 
 fn setting(text: impl Into<String>, assignment: &str) -> Option<Remedy> {
@@ -223,6 +226,25 @@ impl Case<'_> {
             "let room gather until such a task fits, at the price of idle resources",
             &assignment,
         )
+    }
+
+    fn queue_with_backfilling(&self) -> Option<Remedy> {
+        remedy(
+            "serve jobs in order, and let small ones pass only where they delay nobody",
+            ["scheduler=batch".into(), "schedulers.batch.backfill=easy".into()],
+        )
+        .filter(|_| self.scenario.scheduler.as_ref().is_none_or(|chosen| chosen.name != "batch"))
+    }
+
+    fn guarantee_room(&self) -> Option<Remedy> {
+        let (role, request) = (self.shape.role, self.shape.request.quantities());
+        let assignment = format!("guarantee={}", request.min(&self.scenario.capacity));
+        let rival = self.scenario.catalog.frameworks[self.other()?.index()].role;
+        let text = format!(
+            "keep room free for the role `{}`, also while it is idle",
+            self.role_name(role)
+        );
+        setting(text, &self.role_key(role, &assignment)).filter(|_| self.top(rival) != role)
     }
 
     /// Leaves out of the shares what the framework's other tasks hold and these do not ask for.

@@ -74,6 +74,8 @@ pub struct Scene {
     /// The most of each resource that any agent has had.
     pub largest: Quantities,
     pub capacity: Quantities,
+    /// What all tasks and executors hold.
+    pub used: Quantities,
     /// For each resource of the capacity, who holds most of it.
     pub top_holders: Vec<Option<FrameworkId>>,
     touched: Vec<AgentId>,
@@ -94,6 +96,7 @@ impl Scene {
             pooled: Quantities::default(),
             largest: Quantities::default(),
             capacity: scenario.capacity.clone(),
+            used: Quantities::default(),
             top_holders: Vec::new(),
             touched: Vec::new(),
             active_agents: 0,
@@ -135,9 +138,13 @@ impl Scene {
         match taken_at {
             Some(now) => {
                 view.used += &amounts;
+                self.used += &amounts;
                 view.launched = Some((now, amounts));
             }
-            None => view.used -= &amounts,
+            None => {
+                view.used -= &amounts;
+                self.used -= &amounts;
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use super::account::Account;
 use super::waits::{Following, Waits};
 use crate::input::Problem;
-use crate::record::{Catalog, FrameworkId, KindId};
+use crate::record::{Catalog, FrameworkId, JobId, KindId};
 use crate::simulation::Outcome;
 
 /// As the user names it. With nothing set, every framework.
@@ -69,6 +69,28 @@ impl Subject {
 impl Selection {
     pub fn following(&self) -> Following {
         Following { jobs: self.job.map_or(0..0, |job| job..job.saturating_add(1)), task: self.task }
+    }
+
+    /// Whether this job is among those that were asked about.
+    pub fn covers(
+        &self,
+        catalog: &Catalog,
+        framework: FrameworkId,
+        kind: KindId,
+        job: JobId,
+    ) -> bool {
+        self.names[framework.index()].is_some()
+            && self.kind.as_ref().is_none_or(|asked| *asked == catalog.kinds[kind.index()].name)
+            && self.job.is_none_or(|asked| asked == job.number())
+    }
+
+    /// How many of these tasks of such a job count. Only a job's number reaches into the warm-up.
+    pub fn count_tasks(&self, tasks: std::ops::Range<u32>, are_of_warmup: bool) -> u32 {
+        match self.task {
+            Some(task) => tasks.contains(&task).into(),
+            None if are_of_warmup && self.job.is_none() => 0,
+            None => tasks.len() as u32,
+        }
     }
 
     /// The waiting that was asked about, under the names to report it by.

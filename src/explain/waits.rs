@@ -12,6 +12,7 @@ use super::account::Account;
 use super::cause::{Blame, Reason, Split};
 use super::gang::{Gang, Gangs};
 use super::line::Line;
+use super::overtakers::{Move, Overtakers};
 use super::places::{Shape, Snapshot};
 use super::scene::Scene;
 use crate::allocator::SlackScheme;
@@ -88,6 +89,8 @@ pub struct Waits {
     has_offers: bool,
     lends_slack: bool,
     mix: Vec<(Blame, f64)>,
+    /// The tasks that have started and stopped in the present instant.
+    moves: Vec<Move>,
 }
 
 impl Observer for Waits {
@@ -105,8 +108,17 @@ impl Observer for Waits {
                 self.step(now, (job, task), Step::Aside(Reason::Launching, launch));
             }
             Record::TaskPending { job, task } => self.step(now, (job, task), Step::Pending),
-            Record::TaskStarted { job, task, .. } => self.step(now, (job, task), Step::Over),
+            Record::TaskStarted { job, task, resources, wait, .. } => {
+                if let Some(view) = self.jobs.get(&job) {
+                    Move::add(&mut self.moves, (view.framework, wait.since), resources, true);
+                }
+                self.step(now, (job, task), Step::Over);
+            }
             Record::TaskStopped { attempt, requeued, .. } => {
+                if let Some(run) = attempt.run {
+                    let whose = (attempt.framework, attempt.wait.since);
+                    Move::add(&mut self.moves, whose, run.resources, false);
+                }
                 let pause = Step::Aside(Reason::RetryPause, None);
                 let step = if requeued { pause } else { Step::Over };
                 self.move_task(now, (attempt.job, attempt.task), attempt.run.is_some(), step);
@@ -153,6 +165,7 @@ impl Waits {
             has_offers: scenario.scheduler.is_none(),
             lends_slack: scenario.allocator.slack != SlackScheme::Off,
             mix: Vec::new(),
+            moves: Vec::new(),
         }
     }
 
@@ -210,6 +223,7 @@ impl Waits {
         };
         line.count_until(now);
         line.tasks -= u64::from(count);
+        line.overtakers = Overtakers::after(now);
         for work in followed {
             if let Some((mark, each)) = self.marks.remove(work).zip(line.each.as_ref()) {
                 let mut waited = Split::default();
@@ -335,6 +349,8 @@ impl Waits {
         let master = simulation.master();
         let start = master.now();
         self.await_victims(simulation);
+        self.lines.values_mut().for_each(|line| line.follow(&self.moves));
+        self.moves.clear();
         if let Some(state) = simulation.scheduler() {
             self.release_beneficiaries(start, state);
             self.close_empty_lines();

@@ -42,6 +42,13 @@ impl Line {
         self.count_until(now);
         self.mix.clear();
         self.mix.push((Blame { reason, culprit: holder.filter(|_| is_full) }, 1.0));
+        if reason == Reason::ClusterFull {
+            let places = self.overtakers.places(&self.request, &(&scene.capacity - &scene.used));
+            let overtaken = places.min(self.tasks);
+            self.mix[0].1 = (self.tasks - overtaken) as f64;
+            self.mix.push((self.overtakers.blame(), overtaken as f64));
+            self.mix.retain(|(_, tasks)| *tasks > 0.0);
+        }
     }
 
     /// The part of the cluster with which its tasks compete for the room that is within reach.
@@ -149,7 +156,9 @@ impl Line {
         };
         let scattered = pooled.saturating_sub(unused - away).min(used);
         list.push((Reason::Fragmented.into(), scattered as f64));
-        (self.blame_holder(shape, scene), (used - scattered) as f64)
+        let overtaken = self.overtakers.places(&self.request, &scene.pooled).min(used - scattered);
+        list.push((self.overtakers.blame(), overtaken as f64));
+        (self.blame_holder(shape, scene), (used - scattered - overtaken) as f64)
     }
 
     fn blame_holder(&self, shape: &Shape, scene: &Scene) -> Blame {
@@ -172,7 +181,7 @@ impl Line {
         let reason = if holder == shape.framework || !has_launched(&other.launched) {
             Reason::ClusterFull
         } else if !has_launched(&own.launched) && other.launched.as_ref().is_some_and(is_smaller) {
-            Reason::Overtaken
+            Reason::Refilled
         } else if ranks_by_another() {
             Reason::RankedLast
         } else {

@@ -75,14 +75,20 @@ impl Case<'_> {
                     .filter(|_| self.scenario.allocator.policy != "bestfit-drf"),
                 remedy("use smaller tasks or larger agents", []),
             ],
-            Reason::ClusterFull | Reason::Overtaken | Reason::RankedLast => {
+            Reason::Overtaken => vec![
+                self.queue_with_backfilling(),
+                self.guarantee_room(),
+                self.offer_whole_tasks(),
+                self.add_agents(),
+            ],
+            Reason::ClusterFull | Reason::Refilled | Reason::RankedLast => {
                 let has_filtered =
                     self.split.iter().any(|(blame, _)| blame.reason == Reason::FilterOnRest);
                 let mut remedies = vec![
                     self.retry_reservation(),
                     self.exclude_from_shares().filter(|_| reason == Reason::RankedLast),
                     self.sort_by_hierarchy(),
-                    self.offer_whole_tasks().filter(|_| reason == Reason::Overtaken),
+                    self.offer_whole_tasks().filter(|_| reason == Reason::Refilled),
                     self.unfilter_rest().filter(|_| has_filtered),
                     self.limit_other(),
                 ];

@@ -31,6 +31,7 @@ impl Case<'_> {
                 self.add_agents(),
                 remedy("try a scheduler that preempts, such as `fair-share` with a timeout", []),
             ],
+            Reason::Overtaken => vec![self.queue_with_backfilling(), self.add_agents()],
             Reason::Fragmented => vec![remedy("use smaller tasks or larger agents", [])],
             Reason::Eviction => {
                 vec![settings("give victims less time, or lower their `shutdown_time`")]

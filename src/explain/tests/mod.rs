@@ -3,6 +3,7 @@
 mod causes;
 mod hints;
 mod known_problems;
+mod overtaking;
 mod sums;
 mod views;
 
