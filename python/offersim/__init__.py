@@ -34,7 +34,7 @@ from offersim._native import (
     Work,
 )
 from offersim._results import Figure, RunResult, SweepResult, load
-from offersim._running import run, sweep
+from offersim._running import reproduce, run, sweep
 
 __version__ = _VERSION
 
@@ -72,6 +72,7 @@ __all__ = [
     "Tenant",
     "Work",
     "load",
+    "reproduce",
     "run",
     "sweep",
 ]

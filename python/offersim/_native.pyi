@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, final
 
+from offersim._parts import Parts
+
 VERSION: str
 
 _Room: TypeAlias = Literal["free", "active", "all"]
@@ -546,15 +548,7 @@ class Cluster:
 
 @final
 class Study:
-    def __new__(
-        cls,
-        source: str | Path,
-        changes: list[tuple[str, str]],
-        frameworks: dict[str, Callable[..., Any]],
-        policies: dict[str, Callable[..., Any]],
-        sorters: dict[str, Callable[..., Any]],
-        schedulers: dict[str, Callable[..., Any]],
-    ) -> Self: ...
+    def __new__(cls, source: str | Path, changes: list[tuple[str, str]], parts: Parts) -> Self: ...
     def run(self, folder: Path, command: str, explain: bool, check: bool) -> list[str]: ...
     def sweep(self, folder: Path, arguments: Mapping[str, Any], jobs: int | None) -> list[str]: ...
 
@@ -562,4 +556,7 @@ def open(folder: str | os.PathLike[str]) -> tuple[str, str | None]: ...
 def plot(arguments: list[str]) -> tuple[list[tuple[str, str, str, str, str]], list[str]]: ...
 def table(arguments: list[str]) -> tuple[str, list[str]]: ...
 def convert(svg: str, extension: str) -> bytes: ...
+def reproduce(
+    folder: Path, inputs: Path | None, parts: Parts, jobs: int | None
+) -> tuple[bool, list[str]]: ...
 def main(arguments: list[str]) -> int: ...

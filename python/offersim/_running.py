@@ -16,6 +16,7 @@ from typing import Any, Concatenate, TypeAlias
 from offersim import _native
 from offersim._errors import ScenarioWarning
 from offersim._models import Framework, Policy, Scheduler
+from offersim._parts import Parts
 from offersim._results import RunResult, SweepResult
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -24,6 +25,7 @@ Frameworks: TypeAlias = Mapping[str, Callable[..., Framework]]
 Policies: TypeAlias = Mapping[str, Callable[..., Policy]]
 Schedulers: TypeAlias = Mapping[str, Callable[..., Scheduler]]
 Sorters: TypeAlias = Mapping[str, Callable[Concatenate[_native.Contender, ...], float]]
+Metrics: TypeAlias = Mapping[str, Callable[[RunResult], float | None]]
 
 
 def run(
@@ -38,6 +40,7 @@ def run(
     policies: Policies | None = None,
     sorters: Sorters | None = None,
     schedulers: Schedulers | None = None,
+    metrics: Metrics | None = None,
 ) -> RunResult:
     """Runs a scenario: the path of a TOML file, or the same tables as a dict.
 
@@ -51,12 +54,14 @@ def run(
         policies: Classes by the name that `allocator.policy` may then have.
         sorters: Key functions by the name that `allocator.sorter` may then have.
         schedulers: Classes by the name that `scheduler`, or a scheduler's `kind`, may then have.
+        metrics: Functions of the finished run, by the name that each has under `custom`.
 
     Raises:
         Error: For bad input. A model's own exception is raised as it is, with a note of the time.
     """
-    study = _study(scenario, set, seed, out, frameworks, policies, sorters, schedulers)
-    command = _call("run", scenario, set=set, seed=seed, explain=explain or None)
+    parts = _parts(frameworks, policies, sorters, schedulers, metrics)
+    study = _study(scenario, set, seed, out, parts)
+    command = _call("run", scenario, parts, set=set, seed=seed, explain=explain or None)
     folder, owner = _folder(out)
     _warn(study.run(folder, command, explain, check))
     return RunResult(folder, _owner=owner)
@@ -81,6 +86,7 @@ def sweep(
     policies: Policies | None = None,
     sorters: Sorters | None = None,
     schedulers: Schedulers | None = None,
+    metrics: Metrics | None = None,
     models_version: str | None = None,
 ) -> SweepResult:
     """Runs a scenario over a grid of values and seeds. Other arguments are those of `run`.
@@ -95,14 +101,15 @@ def sweep(
         precision: Adds seeds until an interval is this narrow, as in `"wait_seconds.mean=5%"`.
         max_seeds: Where `precision` gives up.
         jobs: Runs at a time. By default one for each core, or 1 if there are models in Python.
-        models_version: Runs stored in `out` with models in Python are reused only under the same
-            version. Give one to resume a sweep, and change it whenever you change a model.
+        models_version: Runs stored in `out` with models or metrics in Python are reused only under
+            the same version. Give one to resume a sweep, and change it whenever you change them.
     """
-    study = _study(scenario, set, seed, out, frameworks, policies, sorters, schedulers)
-    if frameworks or policies or sorters or schedulers:
+    parts = _parts(frameworks, policies, sorters, schedulers, metrics)
+    study = _study(scenario, set, seed, out, parts)
+    if any(parts):
         # No hash can tell all that Python code depends on, so by default nothing stored matches.
         models_version = uuid.uuid4().hex if models_version is None else models_version
-        jobs = 1 if jobs is None else jobs
+    jobs = 1 if jobs is None and parts.has_models else jobs
     axes = {path: _listed(values) for path, values in (vary or {}).items()}
     groups = [_listed(group) for group in zip or []]
     sizes = {"seeds": seeds, "sample": sample, "precision": precision, "max_seeds": max_seeds}
@@ -117,7 +124,7 @@ def sweep(
         "baseline": [f"{path}={_label(value)}" for path, value in (baseline or {}).items()],
         "variants": [text for variant in (variants or {}).items() for text in _variant(*variant)],
         "zip": [_joined(group, str) for group in groups],
-        "command": _call("sweep", scenario, **shape, **sizes, set=set, seed=seed),
+        "command": _call("sweep", scenario, parts, **shape, **sizes, set=set, seed=seed),
         "models_version": models_version,
         **sizes,
     }
@@ -126,15 +133,43 @@ def sweep(
     return SweepResult(folder, _owner=owner)
 
 
+def reproduce(
+    folder: StrPath,
+    *,
+    inputs: StrPath | None = None,
+    jobs: int | None = None,
+    frameworks: Frameworks | None = None,
+    policies: Policies | None = None,
+    sorters: Sorters | None = None,
+    schedulers: Schedulers | None = None,
+    metrics: Metrics | None = None,
+) -> bool:
+    """Runs the folder of a run or a sweep again, and says whether every digest agrees.
+
+    Each run that differs, and each input or model's file that has changed, gives a warning. The
+    models are those that `run` or `sweep` was given. Metrics are needed only if `expect` names them.
+
+    Args:
+        inputs: A folder in which to look for the traces and machine tables first.
+    """
+    parts = _parts(frameworks, policies, sorters, schedulers, metrics)
+    jobs = 1 if jobs is None and parts.has_models else jobs
+    place = None if inputs is None else Path(inputs)
+    agrees, problems = _native.reproduce(Path(folder), place, parts, jobs)
+    _warn(problems)
+    return agrees
+
+
+def _parts(*tables: Mapping[str, Callable[..., Any]] | None) -> Parts:
+    return Parts(*(dict(table or {}) for table in tables))
+
+
 def _study(
     scenario: StrPath | Mapping[str, Any],
     changes: Changes | None,
     seed: int | None,
     out: StrPath | None,
-    frameworks: Frameworks | None,
-    policies: Policies | None,
-    sorters: Sorters | None,
-    schedulers: Schedulers | None,
+    parts: Parts,
 ) -> _native.Study:
     # Without a folder to keep, figures are drawn only when they are asked for.
     first: Changes = {"output.figures": False} if out is None else {}
@@ -142,10 +177,7 @@ def _study(
     return _native.Study(
         json.dumps(_plain(scenario)) if isinstance(scenario, Mapping) else Path(scenario),
         [(path, _toml(value)) for path, value in {**first, **(changes or {}), **last}.items()],
-        dict(frameworks or {}),
-        dict(policies or {}),
-        dict(sorters or {}),
-        dict(schedulers or {}),
+        parts,
     )
 
 
@@ -169,11 +201,12 @@ def _warn(problems: list[str]) -> None:
         warnings.warn(problem.removeprefix("warning: "), ScenarioWarning, stacklevel=3)
 
 
-def _call(function: str, scenario: StrPath | Mapping[str, Any], **arguments: object) -> str:
-    """The call that repeats a result. Its folder has the scenario that came as a dict."""
-    path = "scenario.toml" if isinstance(scenario, Mapping) else os.fspath(scenario)
+def _call(
+    function: str, scenario: StrPath | Mapping[str, Any], parts: Parts, **arguments: object
+) -> str:
+    """The Python that repeats a result, from the working folder that it was made in."""
     given = [f"{name}={_plain(value)!r}" for name, value in arguments.items() if value is not None]
-    return f"offersim.{function}({', '.join([repr(path), *given])})"
+    return parts.command(function, [repr(_plain(scenario)), *given])
 
 
 def _plain(value: object) -> object:

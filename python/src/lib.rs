@@ -6,6 +6,7 @@ mod context;
 mod errors;
 mod framework;
 mod loan;
+mod parts;
 mod policy;
 mod running;
 mod scheduler;
@@ -21,7 +22,7 @@ mod _native {
         cluster::{Cluster, Draft},
         context::Context,
         policy::{Claim, Host, Pick, Round},
-        running::{Study, convert, main, open, plot, table},
+        running::{Study, convert, main, open, plot, reproduce, table},
         sorter::Contender,
         tenants::{PlacedTask, Role, Tenant},
         values::{Agent, Resources},

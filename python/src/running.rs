@@ -1,6 +1,5 @@
 //! Runs, sweeps, result folders and the command line, all without the interpreter's lock.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -9,20 +8,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use offersim::{Document, Registry, Results, RunOptions, Scenario, Sweep, SweepOptions, internals};
+use offersim::internals::{self, Recorded};
+use offersim::{Document, Registry, Results, RunOptions, Scenario, Sweep, SweepOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::errors::{RAISED_MESSAGE, add_note, attempt, catching, error, has_raised, texts};
-use crate::framework::{Keywords, PythonFramework, Settings};
-use crate::policy::PythonPolicy;
-use crate::scheduler::PythonScheduler;
-use crate::sorter::PythonSorter;
+use crate::parts::Parts;
 
 /// How often the lock is taken to look for Ctrl-C.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
-
-type Models = BTreeMap<String, Py<PyAny>>;
 
 /// A scenario with the models that it may name.
 #[pyclass(module = "offersim._native", frozen)]
@@ -55,14 +50,7 @@ struct SweepArguments {
 #[pymethods]
 impl Study {
     #[new]
-    fn new(
-        source: Source,
-        changes: Vec<(String, String)>,
-        frameworks: Models,
-        policies: Models,
-        sorters: Models,
-        schedulers: Models,
-    ) -> PyResult<Self> {
+    fn new(source: Source, changes: Vec<(String, String)>, parts: Parts) -> PyResult<Self> {
         let mut document = match source {
             Source::File(path) => Document::load(path),
             Source::Json(text) => {
@@ -75,8 +63,7 @@ impl Study {
         for (path, value) in changes {
             document.set(&path, &value).map_err(error)?;
         }
-        let registry = registry(frameworks, policies, sorters, schedulers);
-        Ok(Self { document, registry })
+        Ok(Self { document, registry: parts.into_registry() })
     }
 
     /// Gives the warnings and the failed expectations. It stays on the caller's thread, where a
@@ -155,29 +142,28 @@ impl SweepArguments {
     }
 }
 
-fn registry(frameworks: Models, policies: Models, sorters: Models, schedulers: Models) -> Registry {
-    let mut registry = Registry::default();
-    for (name, class) in frameworks {
-        let kind = name.clone();
-        let make = move |settings: &Settings| PythonFramework::new(&kind, &class, settings);
-        registry = registry.framework_with_job_settings::<_, Settings, _>(&name, make);
+/// Gives whether every digest agrees, and what is not as it was.
+#[pyfunction]
+pub fn reproduce(
+    py: Python<'_>,
+    folder: PathBuf,
+    inputs: Option<PathBuf>,
+    parts: Parts,
+    jobs: Option<NonZero<usize>>,
+) -> PyResult<(bool, Vec<String>)> {
+    let (registry, raised) = (parts.into_registry(), Arc::new(OnceLock::new()));
+    let reproduce = || {
+        let recorded = Recorded::open(&folder, inputs.as_deref())?;
+        let wrapper = host_runs(raised.clone());
+        let found =
+            recorded.reproduce(&registry, jobs, Some(&wrapper), &|_| raised.get().is_none())?;
+        Ok::<_, offersim::Problems>((found.differing == 0, texts(&found.problems).collect()))
+    };
+    let result = py.detach(|| minding_signals(reproduce, &raised));
+    match raised.get() {
+        Some(exception) => Err(exception.clone_ref(py)),
+        None => result.map_err(error),
     }
-    for (name, class) in policies {
-        let own = name.clone();
-        let make = move |settings: &Keywords| PythonPolicy::new(&own, &class, settings);
-        registry = registry.policy_with_settings(&name, make);
-    }
-    for (name, key) in sorters {
-        let own = name.clone();
-        let make = move |settings: &Keywords| PythonSorter::new(&own, &key, settings);
-        registry = registry.sorter_with_settings(&name, make);
-    }
-    for (name, class) in schedulers {
-        let kind = name.clone();
-        let make = move |settings: &Keywords| PythonScheduler::new(&kind, &class, settings);
-        registry = registry.scheduler(&name, make);
-    }
-    registry
 }
 
 /// Keeps the first exception of a sweep's runs, and fails each run that raised one.
