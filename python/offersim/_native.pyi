@@ -472,8 +472,8 @@ class Cluster:
     def guarantee(self, role: Role) -> Resources: ...
     def limit(self, role: Role, name: str) -> float | None:
         """Its quota's limit on one resource. The cluster does not enforce it."""
-    def is_within_limit(self, role: Role, more: Resources) -> bool:
-        """Whether it would stay within its own limit if it held this much more."""
+    def is_within_limits(self, tenant: Tenant, more: Resources) -> bool:
+        """Whether its roles would stay within their limits if it held this much more."""
     def agents(self) -> list[Agent]:
         """All agents of the scenario, present or not."""
     def agent_total(self, agent: Agent) -> Resources: ...

@@ -126,8 +126,8 @@ impl Cluster {
         self.read(|it| Ok(role.within(it)?.limit(name).map(|limit| limit.to_f64())))
     }
 
-    fn is_within_limit(&self, role: &Role, more: &Resources) -> PyResult<bool> {
-        self.read(|it| Ok(role.within(it)?.is_within_limit(&more.0.quantities())))
+    fn is_within_limits(&self, tenant: &Tenant, more: &Resources) -> PyResult<bool> {
+        self.read(|it| Ok(it.is_within_limits(tenant.within(it)?.id(), &more.0.quantities())))
     }
 
     fn agents(&self) -> PyResult<Vec<Agent>> {

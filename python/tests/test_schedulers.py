@@ -132,8 +132,8 @@ def test_the_cluster_shows_tenants_roles_agents_jobs_and_tasks(batch):
             assert cluster.roles()[role.index] == role
             assert (cluster.weight(role), cluster.guarantee(role.parent)["cpus"]) == (3, 1)
             assert [cluster.limit(role.parent, name) for name in ["cpus", "mem"]] == [3, None]
-            assert cluster.is_within_limit(role.parent, Resources("cpus:1"))
-            assert not cluster.is_within_limit(role.parent, Resources("cpus:2"))
+            assert cluster.is_within_limits(tenant, Resources("cpus:1"))
+            assert not cluster.is_within_limits(tenant, Resources("cpus:2"))
             held, task = Resources("cpus:2;mem:256"), Resources("cpus:1;mem:128")
             assert cluster.held(tenant) == cluster.held(role.parent) == held
             assert {cluster.pending_size(of) for of in [job.id, tenant, role]} == {held + held}
