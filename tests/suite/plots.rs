@@ -215,7 +215,8 @@ fn a_real_sweep_is_drawn_with_its_differences() {
     scratch.run_line("plot part").refuses("resumes");
     scratch.run_line("plot sweep --format svg --y tasks.finished --difference").succeeds();
     let cells = rows(&scratch, "sweep/figures/tasks-finished-difference-lines.csv");
-    assert_eq!(cells[cells.len() - 1], vec!["3", "tasks.finished", "2", "2", "2", "2"]);
+    // Nothing in the scenario is random, so the difference has no interval.
+    assert_eq!(cells[cells.len() - 1], vec!["3", "tasks.finished", "2", "2", "", ""]);
     assert!(scratch.read("sweep/report.html").contains("offersim sweep s.toml"));
 }
 

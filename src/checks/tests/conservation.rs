@@ -3,7 +3,7 @@
 use crate::checks::Conservation;
 use crate::record::HoldState::{Offered, Staging, Used};
 use crate::record::script::{Script, catalog, resources};
-use crate::record::{Detail, FrameworkId, JobOutcome, OfferCounts, Record, RoleId};
+use crate::record::JobOutcome;
 use crate::resources::Tenure;
 
 const ABC: [(&str, &str); 3] = [("a", "a"), ("b", "b"), ("c", "c")];

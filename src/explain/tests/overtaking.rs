@@ -9,7 +9,7 @@ const LARGE: &str = "agents.node.resources = 'cpus:4'
     frameworks.small = { suppress = true, refuse = 0, jobs.first = { resources = 'cpus:1', duration = 50 } }
     frameworks.large = { suppress = true, refuse = 0, jobs.j = { at = 10, resources = 'cpus:4', duration = 5 } }";
 
-/// From 20 s on, tasks of 35 s come every 30 s, so that one always runs until 325 s.
+/// From 20 s on, tasks of 35 s come every 30 s, so that one could always run until 325 s.
 fn overtaken(more: &str) -> Scenario {
     let later = "later = { at = 20, every = 30, count = 10, resources = 'cpus:1', duration = 35 }";
     load(&format!("{more}\n{}", LARGE.replace("jobs.first", &format!("jobs.{later}, jobs.first"))))
@@ -29,9 +29,11 @@ fn causes(verdict: &Verdict) -> Vec<(&str, f64)> {
 #[test]
 fn a_task_is_overtaken_once_only_later_ones_are_in_its_way() {
     assert_eq!(causes(&verdict_on_job(&load(LARGE))), [("cluster_full", 40.0)]);
-    for scheduler in ["", "scheduler = 'kubernetes'"] {
+    // Under Mesos `small` is offered the agent only when it is empty and the shares tie. Its tasks
+    // then run from 50 s in eight rounds of 35 s, until 330 s.
+    for (scheduler, seconds) in [("", 280.0), ("scheduler = 'kubernetes'", 275.0)] {
         let verdict = verdict_on_job(&overtaken(scheduler));
-        assert_eq!(causes(&verdict)[..2], [("overtaken", 275.0), ("cluster_full", 40.0)]);
+        assert_eq!(causes(&verdict)[..2], [("overtaken", seconds), ("cluster_full", 40.0)]);
         assert_eq!(verdict.findings[0].culprits[0].0, "small");
     }
 }

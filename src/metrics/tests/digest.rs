@@ -2,10 +2,9 @@
 
 use super::ABC;
 use crate::metrics::Digest;
-use crate::record::HoldState::{Offered, Staging, Used};
-use crate::record::script::{Script, catalog, resources};
-use crate::record::{Detail, FrameworkEvent, FrameworkId, JobOutcome, OfferCounts, Record, RoleId};
-use crate::resources::Tenure;
+use crate::record::HoldState::Used;
+use crate::record::script::{Script, catalog};
+use crate::record::{Detail, FrameworkEvent, FrameworkId, OfferCounts, Record, RoleId};
 
 fn digest(story: impl FnOnce(&mut Script<Digest>) -> &mut Script<Digest>) -> String {
     story(&mut Script::new(catalog(&ABC), |_| Digest::default())).observer.hex()

@@ -74,17 +74,18 @@ impl<'a> UnreadColumns<'a> {
         }
         let unread = format!("these columns of numbers are not read: `{}`", names.join("`, `"));
         let silence = "list them in `ignore_columns` (`--ignore-columns`)";
+        let example = if let [only] = &names[..] { only } else { "NAME" };
         let problem = if self.lacks_cpus {
             Problem::new(
                 "there is no column `cpus`, so each task gets 1 unless the scenario says otherwise",
             )
             .note(unread)
             .help(format!(
-                "if one holds the cpus, name it, as in `columns = {{ cpus = \"NAME\" }}`; else {silence}"
+                "if one holds the cpus, name it, as in `columns = {{ cpus = \"{example}\" }}`; else {silence}"
             ))
         } else if self.source.format.has_free_units {
             Problem::new(unread).help(format!(
-                "if one is needed, say what it holds, as in `columns = {{ tasks = \"NAME\" }}`; else {silence}"
+                "if one is needed, say what it holds, as in `columns = {{ tasks = \"{example}\" }}`; else {silence}"
             ))
         } else {
             Problem::new(unread).help(format!("if the replay does not need them, {silence}"))
