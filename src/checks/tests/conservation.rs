@@ -2,8 +2,8 @@
 
 use crate::checks::Conservation;
 use crate::record::HoldState::{Offered, Staging, Used};
-use crate::record::script::{Script, catalog, resources};
 use crate::record::JobOutcome;
+use crate::record::script::{Script, catalog, resources};
 use crate::resources::Tenure;
 
 const ABC: [(&str, &str); 3] = [("a", "a"), ("b", "b"), ("c", "c")];

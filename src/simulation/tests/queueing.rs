@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::Trial;
-use crate::simulation::RunOptions;
 
 const EXPONENTIAL: &str = "{ dist = 'exponential', mean = 100 }";
 
@@ -16,7 +15,7 @@ fn queue(servers: u32, rate: f64, service: &str, seed: u64, tasks: u32, warm_tas
         tasks + warm_tasks,
         1.0 / rate,
     );
-    Trial::unlogged(&text, RunOptions::default())
+    Trial::unobserved(&text)
 }
 
 /// Each figure is a path, its true value and the relative tolerance.

@@ -4,10 +4,6 @@ use rayon::prelude::*;
 
 use super::{Trial, run};
 
-fn quick(text: &str) -> Trial {
-    Trial::unlogged(text, Default::default())
-}
-
 #[track_caller]
 fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
     println!("{what} is {found:.4} against {expected}");
@@ -17,7 +13,7 @@ fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
 /// Means over 400 runs of a framework that is owed 50 slots, whose owner's tasks have this long left.
 fn ramp_up<const N: usize>(left: &str, kind: &str, job: &str, paths: [&str; N]) -> [f64; N] {
     let measure = |seed| {
-        let trial = quick(&format!(
+        let trial = Trial::unobserved(&format!(
             "seed = {seed}\nagents.node = {{ count = 50, resources = 'cpus:1' }}\n\
              frameworks.owner = {{ suppress = true, jobs.j = {{ tasks = 50, resources = 'cpus:1', duration = {left} }} }}\n\
              frameworks.f = {{ kind = '{kind}', suppress = true, jobs.j = {{ at = '1ms', resources = 'cpus:1', {job} }} }}"
@@ -60,7 +56,7 @@ fn omega(batch: bool, service: Option<f64>) -> Trial {
              duration_per = 'job'\nresources = 'cpus:1;mem:2048'\njob_decision_time = {seconds}\n"
         )
     };
-    quick(&format!(
+    Trial::unobserved(&format!(
         "duration = '10d'\nagents.cell.resources = 'cpus:40000;mem:163840000'\n\
          [frameworks.f]\nsuppress = true\nrefuse = 0\ntask_decision_time = '5ms'\n{}{}",
         if batch { jobs("batch", 10, 100, 100, 0.1) } else { String::new() },
