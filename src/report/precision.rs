@@ -94,7 +94,7 @@ fn scale(unit: Unit, smallest: f64, largest: f64) -> (f64, Option<String>) {
                     || largest >= 1e4 * pair[0].0
                     || (pair[1].0 == 1.0 && largest >= 1.0)
             };
-            let larger = TIME_UNITS.windows(2).take_while(|pair| suits(&pair)).last();
+            let larger = TIME_UNITS.windows(2).take_while(suits).last();
             let (size, name) = larger.map_or(TIME_UNITS[0], |pair| pair[1]);
             (size, Some(name.to_owned()))
         }

@@ -30,6 +30,9 @@ pub struct Reproduction {
 /// A cell's values in words, and its scenario.
 type Cell = (String, Document);
 
+/// A run, by the index of its cell and its row in the table of runs.
+type CellAndRow = (usize, usize);
+
 impl Recorded {
     /// Runs everything that has a digest again, and writes nothing.
     pub fn reproduce(
@@ -78,8 +81,8 @@ impl Recorded {
         Ok(Reproduction { runs: runs.len(), differing, problems })
     }
 
-    /// The cells, and for each run that has a digest its cell and its row.
-    fn plan(&mut self) -> Result<(Vec<Cell>, Vec<(usize, usize)>), Problems> {
+    /// The cells, and each run that has a digest.
+    fn plan(&mut self) -> Result<(Vec<Cell>, Vec<CellAndRow>), Problems> {
         let (mut cells, mut runs) = (Vec::<Cell>::new(), Vec::new());
         for row in 0..self.runs.rows.len() {
             if self.digest(row).is_none() {

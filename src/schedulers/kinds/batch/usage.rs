@@ -2,8 +2,7 @@
 
 use crate::schedulers::{Duration, Time};
 
-/// Slurm's own approximation of ln 2.
-#[expect(clippy::approx_constant, reason = "the figures must equal Slurm's")]
+/// Slurm's own approximation of ln 2, so that the figures equal Slurm's.
 const LN_2: f64 = 0.693;
 
 /// Usage is entered once a period. Periods in which nothing happens are caught up with at once.
