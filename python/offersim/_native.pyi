@@ -1,7 +1,7 @@
 """The simulator's own types. Times and lengths of time are seconds."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, final
 

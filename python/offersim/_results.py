@@ -103,7 +103,9 @@ class _Result:
             Error: For a wrong option, or if there is nothing of the kind to draw.
         """
         named = {"kind": kind, "x": x, "y": y, "framework": framework, "role": role}
-        figures, problems = self._draw(_words({**named, "where": where, "label": labels, **options}))
+        figures, problems = self._draw(
+            _words({**named, "where": where, "label": labels, **options})
+        )
         if not figures:
             raise Error("\n".join(problems) or f"there is nothing to show as `{kind}`")
         _warn(problems)
@@ -141,7 +143,9 @@ class _Result:
     def _draw(self, words: list[str]) -> tuple[list[Figure], list[str]]:
         self._check_unchanged()
         drawings, problems = _native.plot([str(self.path), *words])
-        return [Figure(name, svg, caption, *rest) for name, caption, svg, *rest in drawings], problems
+        return [
+            Figure(name, svg, caption, *rest) for name, caption, svg, *rest in drawings
+        ], problems
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.info['name']!r} in {str(self.path)!r}>"

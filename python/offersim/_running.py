@@ -147,7 +147,8 @@ def reproduce(
     """Runs the folder of a run or a sweep again, and says whether every digest agrees.
 
     Each run that differs, and each input or model's file that has changed, gives a warning. The
-    models are those that `run` or `sweep` was given. Metrics are needed only if `expect` names them.
+    models are those that `run` or `sweep` was given. Metrics are needed only where `expect` names
+    them.
 
     Args:
         inputs: A folder in which to look for the traces and machine tables first.

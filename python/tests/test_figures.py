@@ -17,11 +17,15 @@ def grid(batch):
 
 
 def test_a_scatter_has_its_front(grid):
-    figure = grid.plot("scatter", x="cluster.agents", y="wait_seconds.max", labels={"node.count": "N"})
+    figure = grid.plot(
+        "scatter", x="cluster.agents", y="wait_seconds.max", labels={"node.count": "N"}
+    )
     assert list(figure.data["x"]) == [1, 2, 3]
     assert list(figure.data["pareto"]) == [True, True, True]
     assert "Point labels: N" in figure.svg
-    turned = grid.plot("scatter", x="cluster.agents", y="wait_seconds.max", maximise="cluster.agents")
+    turned = grid.plot(
+        "scatter", x="cluster.agents", y="wait_seconds.max", maximise="cluster.agents"
+    )
     assert list(turned.data["pareto"]) == [False, False, True]
 
 
@@ -48,7 +52,12 @@ def test_a_table_comes_in_each_format(grid):
 
 def test_a_figure_is_saved_after_its_result_is_gone(batch):
     figure = offersim.run(batch).plot("queues", width="2in", from_="5s")
-    for name, start in [("f.pdf", b"%PDF"), ("f.png", b"\x89PNG"), ("f.svg", b"<svg"), ("f.csv", b"time")]:
+    for name, start in [
+        ("f.pdf", b"%PDF"),
+        ("f.png", b"\x89PNG"),
+        ("f.svg", b"<svg"),
+        ("f.csv", b"time"),
+    ]:
         figure.save(name)
         assert Path(name).read_bytes().startswith(start)
     with pytest.raises(offersim.Error, match="choose from"):
@@ -68,8 +77,12 @@ def test_wrong_options_and_old_sweeps_raise(grid, project):
 @pytest.mark.filterwarnings("ignore::offersim.ScenarioWarning")
 def test_the_shipped_study_gives_its_four_results(project):
     shorter = {"duration": "40m", "warmup": "10m", "output.figures": False}
-    study = offersim.sweep(project / "scenarios/studies/service-and-batch.toml", set=shorter, seeds=2)
-    front = study.plot("scatter", x="cluster.goodput.cpus", y="frameworks.service.wait_seconds.mean")
+    study = offersim.sweep(
+        project / "scenarios/studies/service-and-batch.toml", set=shorter, seeds=2
+    )
+    front = study.plot(
+        "scatter", x="cluster.goodput.cpus", y="frameworks.service.wait_seconds.mean"
+    )
     waits = study.plot("waits", framework="service")
     queue = study.plot("series", y="tasks.pending", framework="batch")
     for figure in (front, waits, queue):
