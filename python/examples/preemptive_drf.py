@@ -58,7 +58,7 @@ def main(scenario: str | Path = Path(__file__).parents[2] / "examples/latecomer.
         variants[kind][f"schedulers.{kind}.abandon"] = False
     for margin in [0, 0.3, 0.7]:
         variants[f"drf-{margin}"] = {"scheduler": "drf", "schedulers.drf.margin": margin}
-    result = offersim.sweep(scenario, variants=variants, seeds=3, schedulers={"drf": PreemptiveDrf})
+    result = offersim.sweep(scenario, variants=variants, seeds=1, schedulers={"drf": PreemptiveDrf})
     titles = {"wait_seconds.mean": "Mean wait (s)", "tasks.preempted": "Tasks preempted"}
     means = result.runs.groupby("variant", sort=False)[list(titles)].mean().rename(columns=titles)
     print(means)

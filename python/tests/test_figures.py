@@ -13,7 +13,8 @@ COUNT = "agents.node.count"
 @pytest.fixture
 def grid(batch):
     """The six tasks take three turns on one agent, two on two, and one on three."""
-    return offersim.sweep(batch, set={"output.figures": False}, vary={COUNT: [1, 2, 3]}, seeds=2)
+    with pytest.warns(offersim.ScenarioWarning, match="seeds change nothing"):
+        return offersim.sweep(batch, set={"output.figures": False}, vary={COUNT: "1..3"}, seeds=2)
 
 
 def test_a_scatter_has_its_front(grid):

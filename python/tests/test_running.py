@@ -117,7 +117,9 @@ def test_a_notebook_is_given_the_figures_and_names_stay_text(batch):
 
 def test_a_sweep_has_runs_cells_and_paired_differences(batch):
     count = "agents.node.count"
-    result = offersim.sweep(batch, vary={count: numpy.arange(1, 4)}, baseline={count: 1}, seeds=2)
+    axis = {count: numpy.arange(1, 4)}
+    with pytest.warns(offersim.ScenarioWarning, match="seeds change nothing"):
+        result = offersim.sweep(batch, vary=axis, baseline={count: 1}, seeds=2)
     assert len(result.runs) == 6
     waits = result.cells[result.cells["metric"] == "wait_seconds.max"]
     assert list(waits["diff"]) == [0, -10, -20]
