@@ -223,7 +223,7 @@ fn on_one_agent(resources: &str, path: &str, keys: &str) -> String {
     format!(
         "format = 1
          agents.node.resources = '{resources}'
-         frameworks.batch = {{ suppress = true, refuse = 0 }}
+         frameworks.batch = {{ suppress = true, capabilities = ['GPU_RESOURCES'] }}
          [traces.log]
          path = {path:?}
          {keys}"
