@@ -8,6 +8,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::client::ClientId;
@@ -65,6 +67,21 @@ pub(super) struct HotState {
 }
 
 impl HotState {
+    /// Whether it can hold an offer of these resources. It keeps no books of reservations, of what
+    /// is revocable, or of volumes.
+    #[inline(always)]
+    pub fn can_hold(offer: &Resources) -> bool {
+        !offer.traits().any(Traits::SPECIAL)
+    }
+
+    /// Whether it can hold an offer of all that is free.
+    #[inline(always)]
+    pub fn can_offer_all(&self, cold: &Agent, grants: &Grants) -> bool {
+        self.taker == Taker::NOBODY
+            && Self::can_hold(&self.unlisted)
+            && cold.suits_fast_paths(grants)
+    }
+
     /// Moves the filters on all that is free from the cold state into this one.
     #[inline(always)]
     pub fn open(&mut self, cold: &mut Agent) {
@@ -102,14 +119,39 @@ pub(super) struct Agent {
 pub(super) struct Agents {
     pub hot_states: Vec<HotState>,
     pub cold_states: Vec<Agent>,
-    /// For each agent, the cached answer of the rules that any unconstrained client may have all
-    /// that is free, within quota and unless the hot state has its filter. False if unknown.
-    pub goes_whole: Vec<bool>,
+    /// For each agent, the cached answer of the rules that any unconstrained client with these
+    /// capabilities may have all that is free, within quota and unless the hot state has its
+    /// filter. `None` if unknown.
+    pub goes_whole_to: Vec<Option<Capabilities>>,
     /// For each agent, what stays free while its hot state holds an offer that was cut from more.
     pub remainders: Vec<Resources>,
+    /// The agents that were written back since this was last taken, if that is tracked.
+    changed: Option<IndexSet<AgentId, FxBuildHasher>>,
 }
 
 impl Agents {
+    pub fn new(tracks_changes: bool) -> Self {
+        Self { changed: tracks_changes.then(IndexSet::default), ..Self::default() }
+    }
+
+    /// Has every change noted from now on. Hot states then hold no offers, as those come back
+    /// unseen.
+    pub fn track_changes(&mut self) {
+        self.changed.get_or_insert_default();
+        for id in (0..self.len()).map(AgentId::from_index) {
+            self.write_back(id);
+        }
+    }
+
+    pub fn take_changed(&mut self) -> Vec<AgentId> {
+        self.changed.iter_mut().flat_map(|changed| changed.drain(..)).collect()
+    }
+
+    #[cold]
+    fn note_change(&mut self, id: AgentId) {
+        self.changed.get_or_insert_default().insert(id);
+    }
+
     pub fn len(&self) -> usize {
         self.cold_states.len()
     }
@@ -117,7 +159,7 @@ impl Agents {
     pub fn grow(&mut self, agents: usize) {
         self.hot_states.resize_with(agents, HotState::default);
         self.cold_states.resize_with(agents, Agent::default);
-        self.goes_whole.resize(agents, false);
+        self.goes_whole_to.resize(agents, None);
         self.remainders.resize(agents, Resources::NONE);
     }
 
@@ -140,9 +182,12 @@ impl Agents {
     /// answer of the rules, and gives the agent to be changed.
     #[inline(always)]
     pub fn write_back(&mut self, id: AgentId) -> AgentMut<'_> {
+        if self.changed.is_some() {
+            self.note_change(id);
+        }
         let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
         if hot.refusal.take().is_some() {
-            self.goes_whole[id.index()] = false;
+            self.goes_whole_to[id.index()] = None;
             cold.filters.put_back(std::mem::take(&mut hot.refused_by));
             let taker = std::mem::take(&mut hot.taker);
             if let Some(client) = taker.client() {
@@ -155,7 +200,28 @@ impl Agents {
         AgentMut { free: &mut hot.unlisted, cold }
     }
 
-    /// Takes plain resources out of an offer that the hot state holds whole, if it has more than
+    /// Enters an offer in the agent's hot state, if it is of all that is free and that state can
+    /// hold it. Says whether it did.
+    #[inline]
+    pub fn offer_whole(
+        &mut self,
+        id: AgentId,
+        client: ClientId,
+        offer: &Resources,
+        grants: &Grants,
+    ) -> bool {
+        let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
+        let is_whole = self.changed.is_none()
+            && hot.unlisted.is_same(offer)
+            && hot.can_offer_all(cold, grants);
+        if is_whole {
+            hot.open(cold);
+            hot.taker = Taker::of_whole(client);
+        }
+        is_whole
+    }
+
+    /// Takes resources out of an offer that the hot state holds whole, if it has more than
     /// that. What is left stays in the hot state, so that it can come back by the fast path.
     #[inline]
     pub fn take_from_offer(
@@ -166,7 +232,6 @@ impl Agents {
     ) -> Option<&mut Agent> {
         let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
         let can_take = hot.taker == Taker::of_whole(client)
-            && part.is_plain()
             && hot.unlisted.contains(part)
             && !hot.unlisted.is_same(part);
         if !can_take {
@@ -174,7 +239,7 @@ impl Agents {
         }
         cold.filters.put_back(hot.refused_by);
         hot.unlisted -= part;
-        (hot.refusal, self.goes_whole[id.index()]) = (None, false);
+        (hot.refusal, self.goes_whole_to[id.index()]) = (None, None);
         hot.open(cold);
         Some(cold)
     }
@@ -234,10 +299,10 @@ impl<'a> AgentView<'a> {
         self.offers().chain(self.cold.listed.iter(Held::Allocated))
     }
 
-    /// Finds the clients that have refused all that is free.
+    /// Finds the clients that have refused all of `offer`, which is part of what is free.
     #[inline]
-    pub fn gather_blocked(self, blocked: &mut ClientSet) {
-        self.filters.gather_blocked(self.free(), blocked);
+    pub fn gather_blocked(self, offer: &Resources, blocked: &mut ClientSet) {
+        self.filters.gather_blocked(offer, blocked);
         blocked.first.add_all(self.hot.refused_by);
     }
 

@@ -213,7 +213,13 @@ impl Allocator {
 
     /// Offers what is free on an agent, or slack. The caller re-places the client.
     pub(super) fn grant(&mut self, id: ClientId, agent: AgentId, offer: Resources) {
-        let (client, state) = (&mut self.clients[id.index()], &mut self.agents.write_back(agent));
+        let client = &mut self.clients[id.index()];
+        if self.agents.offer_whole(agent, id, &offer, &self.grants) {
+            self.grants.add_hot(id, agent);
+            client.holdings += 1;
+            return self.shares.charge(client.node, &offer.quantities(), 1);
+        }
+        let state = &mut self.agents.write_back(agent);
         self.grants.add_part(id, agent, &mut state.last_part, &offer);
         let traits = offer.traits();
         if !traits.any(Traits::SPECIAL) {

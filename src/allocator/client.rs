@@ -7,7 +7,7 @@ use super::shares::NodeId;
 use super::{Capabilities, Demand, Obstacle, OfferConstraints};
 use crate::engine::Time;
 use crate::record::{FrameworkId, RoleId};
-use crate::resources::{Plain, Quantities};
+use crate::resources::Quantities;
 
 /// What a framework tells the allocator about itself.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +62,7 @@ pub(super) struct Client {
     /// Its entries in the agents' lists of offers and allocations.
     pub holdings: u32,
     /// What the fast paths have granted it in this stage, and have yet to charge in full.
-    pub uncharged: Plain,
+    pub uncharged: Quantities,
     pub uncharged_grants: u32,
     /// Whether it is in the tree: its framework is known, and it subscribes or holds something.
     pub tracked: bool,
@@ -87,7 +87,7 @@ impl Client {
             top,
             node,
             holdings: 0,
-            uncharged: Plain::default(),
+            uncharged: Quantities::default(),
             uncharged_grants: 0,
             tracked: false,
             subscribed: false,
@@ -107,15 +107,20 @@ impl Client {
         until.filter(|_| !self.suppressed)
     }
 
-    /// Takes over all that `info` says about this role, except for `excluded`.
-    pub fn describe(&mut self, info: &FrameworkInfo) {
+    /// Takes over all that `info` says about this role, except for `excluded`. Minimums that
+    /// only repeat the allocator's do not count as its own.
+    pub fn describe(&mut self, info: &FrameworkInfo, usual_minimums: &[Quantities]) {
         fn of_role<T: Clone>(pairs: &[(RoleId, T)], role: RoleId) -> Option<T> {
             pairs.iter().find(|(other, _)| *other == role).map(|(_, value)| value.clone())
         }
         self.subscribed = info.roles.contains(&self.role);
         self.suppressed = self.subscribed && info.suppressed.contains(&self.role);
         self.capabilities = info.capabilities;
-        self.minimum = of_role(&info.min_allocatable, self.role);
+        let is_usual = |own: &[Quantities]| {
+            own.iter().all(|least| usual_minimums.contains(least))
+                && usual_minimums.iter().all(|least| own.contains(least))
+        };
+        self.minimum = of_role(&info.min_allocatable, self.role).filter(|own| !is_usual(own));
         self.constraints = of_role(&info.constraints, self.role).unwrap_or_default();
         self.is_unconstrained = self.minimum.is_none() && self.constraints.is_empty();
     }

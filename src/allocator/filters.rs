@@ -10,6 +10,9 @@ use super::client::ClientId;
 use super::client_set::{ClientSet, FirstClients};
 use crate::resources::Resources;
 
+/// A new filter may join one of this many of the older refusals.
+const PARTS: usize = 4;
+
 /// Tells apart the refusals of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RefusalId(NonZeroU32);
@@ -51,7 +54,15 @@ pub(super) struct Filters {
 impl Filters {
     #[inline]
     pub fn add(&mut self, client: ClientId, refused: &Resources) -> RefusalId {
-        if !self.latest.resources.is_same(refused) || self.latest.clients.contains(client) {
+        let can_join = |refusal: &Refusal| {
+            refusal.resources.is_same(refused) && !refusal.clients.contains(client)
+        };
+        if !can_join(&self.latest) {
+            // An agent with reservations is offered in parts, whose refusals take turns.
+            if let Some(older) = self.older.iter_mut().rev().take(PARTS).find(|it| can_join(it)) {
+                older.clients.insert(client);
+                return older.id;
+            }
             self.begin_refusal(refused);
         }
         self.join_latest(client)

@@ -19,6 +19,7 @@ impl Allocator {
         let framework = self.framework_slot(id);
         (framework.present, framework.active) = (true, active);
         framework.name.clone_from(&info.name);
+        self.least_demand.take();
         self.update_framework(id, info);
         for (agent, client, resources) in usage {
             self.load_usage(client, agent, resources);
@@ -40,7 +41,7 @@ impl Allocator {
             let client = &mut self.clients[client_id.index()];
             let was_suppressed = client.suppressed;
             self.own_minimums -= usize::from(client.minimum.is_some());
-            client.describe(&info);
+            client.describe(&info, &self.settings.min_allocatable);
             self.own_minimums += usize::from(client.minimum.is_some());
             let loses_filters = !client.subscribed || (was_suppressed && !client.suppressed);
             client.excluded.clear();
@@ -71,6 +72,7 @@ impl Allocator {
         self.forget_inverse_offers(id);
         let framework = &mut self.frameworks[id.index()];
         (framework.present, framework.demand) = (false, Demand::default());
+        self.least_demand.take();
     }
 
     /// An inactive framework gets no offers and loses its filters, but keeps what it holds.
@@ -129,7 +131,10 @@ impl Allocator {
         let has_work = demand.count > 0;
         let had_work = std::mem::replace(&mut framework.demand, demand).count > 0;
         framework.tried.keep_only(&framework.demand);
-        self.may_offer |= self.policy.is_some() && (had_work || has_work);
+        if had_work || has_work {
+            self.least_demand.take();
+            self.may_offer |= self.policy.is_some();
+        }
     }
 
     #[inline]

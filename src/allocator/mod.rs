@@ -69,6 +69,7 @@ use grants::Grants;
 use level::Level;
 use maintenance::Maintenance;
 use past_use::PastUse;
+use policy::Hosts;
 use quota::{Budget, Quotas};
 use roles::Roles;
 use shares::Shares;
@@ -84,11 +85,16 @@ pub struct Allocator {
     sorter: Option<Box<dyn Sorter>>,
     /// `None` is Mesos's two stages.
     policy: Option<Box<dyn Policy>>,
+    /// What the policy sees of the agents.
+    hosts: Box<Hosts>,
     /// Which of the two first asked to stop the run, and why.
     failure: OnceCell<(&'static str, String)>,
     /// Kept only for a sorter that was supplied, since no built-in one reads it.
     past_use: Option<PastUse>,
 
+    /// Of each resource, the least that some framework's next task needs, if that was asked for
+    /// since demand last changed.
+    least_demand: OnceCell<Quantities>,
     agents: Agents,
     active_agents: usize,
     frameworks: Vec<Framework>,
@@ -127,6 +133,8 @@ pub struct Allocator {
     uncharged: Vec<ClientId>,
     /// Scratch space: the clients that have refused all that is free on the visited agent.
     blocked: ClientSet,
+    /// The same for all that is free and unreserved, if something is reserved.
+    blocked_unless_owner: ClientSet,
     /// Scratch space: the agents of a stage, and the places in the tree that a walk has changed.
     visits: Vec<AgentId>,
     moved: Vec<usize>,
@@ -142,9 +150,11 @@ impl Allocator {
             settings: settings.clone(),
             sorter: sorter.map(|(_, make)| make()),
             policy: policy.map(|(_, make)| make()),
+            hosts: Box::default(),
             failure: OnceCell::new(),
             past_use: None,
-            agents: Agents::default(),
+            least_demand: OnceCell::new(),
+            agents: Agents::new(policy.is_some()),
             active_agents: 0,
             frameworks: Vec::new(),
             clients: Vec::new(),
@@ -169,6 +179,7 @@ impl Allocator {
             flat_order: Box::default(),
             uncharged: Vec::new(),
             blocked: ClientSet::default(),
+            blocked_unless_owner: ClientSet::default(),
             visits: Vec::new(),
             moved: Vec::new(),
         }
@@ -183,6 +194,7 @@ impl Allocator {
     /// Lets this policy run the cycle from now on.
     pub fn set_policy(&mut self, policy: Box<dyn Policy>) {
         self.policy = Some(policy);
+        self.agents.track_changes();
         self.wake_all();
     }
 

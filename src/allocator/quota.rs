@@ -3,7 +3,7 @@
 use super::Allocator;
 use super::shares::NodeId;
 use crate::record::RoleId;
-use crate::resources::{Limits, Plain, Quantities};
+use crate::resources::{Limits, Quantities};
 
 struct Quota {
     role: RoleId,
@@ -96,18 +96,17 @@ impl Budget {
 
     /// The most that the second stage can still grant a role.
     #[inline]
-    pub fn spare(&self, quota: Option<usize>) -> Plain {
-        let surplus = self.surplus.plain();
-        quota.map_or(surplus, |index| surplus.min(self.allowances[index].room.plain()))
+    pub fn spare(&self, quota: Option<usize>) -> Limits {
+        quota.map_or_else(|| self.surplus.clone(), |index| self.surplus.min(self.room(index)))
     }
 
     /// Takes note of a grant of the second stage, unless quota would cut these amounts down.
     #[inline]
-    pub fn try_spend(&mut self, quota: Option<usize>, plain: Plain) -> bool {
-        let room = quota.map(|index| &mut self.allowances[index].room);
-        let fits = self.surplus.admit(plain) && room.as_ref().is_none_or(|room| room.admit(plain));
+    pub fn try_spend(&mut self, quota: Option<usize>, plain: &Quantities) -> bool {
+        let fits = self.surplus.contains(plain)
+            && quota.is_none_or(|index| self.room(index).contains(plain));
         if fits {
-            room.into_iter().chain([&mut self.surplus]).for_each(|limits| limits.lower(plain));
+            self.spend_spare(quota, plain);
         }
         fits
     }

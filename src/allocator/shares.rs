@@ -3,11 +3,13 @@
 //! Below a role's node are its sub-roles and one node, named `.`, for the role's own frameworks.
 //! That is Mesos's virtual leaf; where it has no sibling it decides nothing.
 
+use std::cell::OnceCell;
+
 use super::client::ClientId;
 use super::level::{Level, Member};
 use super::rules::Minimums;
 use crate::record::RoleId;
-use crate::resources::{Plain, Quantities, Scalar, ShareDivisor};
+use crate::resources::{Quantities, Scalar, ShareDivisor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NodeId(u32);
@@ -70,6 +72,14 @@ pub(super) struct Node {
     active_ids: u32,
 }
 
+impl Node {
+    /// The only active client at or below it, if there is just one.
+    #[inline]
+    pub fn sole_client(&self) -> Option<ClientId> {
+        (self.active == 1).then_some(ClientId(self.active_ids))
+    }
+}
+
 pub(super) struct Shares {
     accounts: Vec<Account>,
     levels: Vec<Level>,
@@ -79,6 +89,8 @@ pub(super) struct Shares {
     /// The pool without the excluded names.
     divisor: ShareDivisor,
     pool_changed: bool,
+    /// Empty since the tree or a weight last changed, until it is asked for.
+    relative_weights: OnceCell<Vec<f64>>,
 }
 
 impl Shares {
@@ -91,6 +103,7 @@ impl Shares {
             excluded: excluded.to_vec(),
             divisor: ShareDivisor::new(Quantities::default()),
             pool_changed: false,
+            relative_weights: OnceCell::new(),
         };
         shares.create(Kind::Root, NodeId::ROOT);
         shares
@@ -106,6 +119,7 @@ impl Shares {
         let held = Quantities::default();
         self.accounts.push(Account { held, grants: 0, weight: 1.0, parent, repair: Repair::Fill });
         self.levels.push(Level::default());
+        self.relative_weights.take();
         let (name, children) = (String::new(), Vec::new());
         self.nodes.push(Node { kind, name, children, active: 0, active_ids: 0 });
     }
@@ -118,12 +132,14 @@ impl Shares {
         self.nodes[parent].children.insert(position, id);
         name.clone_into(&mut self.nodes[id.index()].name);
         self.accounts[id.index()].grants = 0;
+        self.relative_weights.take();
     }
 
     /// Takes out a node that is inactive and holds nothing.
     pub fn detach(&mut self, id: NodeId) {
         let parent = self.account(id).parent.index();
         self.nodes[parent].children.retain(|child| *child != id);
+        self.relative_weights.take();
     }
 
     #[inline]
@@ -163,6 +179,7 @@ impl Shares {
 
     pub fn set_weight(&mut self, id: NodeId, weight: f64) {
         self.accounts[id.index()].weight = weight;
+        self.relative_weights.take();
         self.mark_unsorted(id);
     }
 
@@ -213,22 +230,28 @@ impl Shares {
 
     /// Charges one grant to a child alone and re-places it, if it has an active sibling.
     #[inline(always)]
-    pub fn charge_rival(&mut self, id: NodeId, position: usize, child: NodeId, amounts: Plain) {
+    pub fn charge_rival(
+        &mut self,
+        id: NodeId,
+        position: usize,
+        child: NodeId,
+        amounts: &Quantities,
+    ) {
         let level = &mut self.levels[id.index()];
         if level.has_rivals() {
             let account = &mut self.accounts[child.index()];
-            account.held.add_plain(amounts);
+            account.held.add_bounded(amounts);
             account.grants += 1;
             level.demote(position, account.sort_key(&self.divisor));
         }
     }
 
     /// Charges those of an active node and all above it that have no active sibling.
-    pub fn charge_unrivalled(&mut self, mut id: NodeId, amounts: Plain, grants: u64) {
+    pub fn charge_unrivalled(&mut self, mut id: NodeId, amounts: &Quantities, grants: u64) {
         loop {
             let account = &mut self.accounts[id.index()];
             if self.nodes[id.index()].active == self.nodes[account.parent.index()].active {
-                account.held.add_plain(amounts);
+                account.held.add_bounded(amounts);
                 account.grants += grants;
             }
             if id == NodeId::ROOT {
@@ -268,9 +291,15 @@ impl Shares {
         self.account(id).sort_key(&self.divisor)
     }
 
-    /// For each node, its part of all weight, with each node's part divided among its children by
-    /// their weights. A node is made after its parent, so one pass suffices.
-    pub fn relative_weights(&self) -> Vec<f64> {
+    /// A node's part of all weight, with each node's part divided among its children by their
+    /// weights.
+    #[inline]
+    pub fn relative_weight(&self, id: NodeId) -> f64 {
+        self.relative_weights.get_or_init(|| self.divide_weight())[id.index()]
+    }
+
+    /// A node is made after its parent, so one pass suffices.
+    fn divide_weight(&self) -> Vec<f64> {
         let mut parts = vec![0.0; self.nodes.len()];
         parts[NodeId::ROOT.index()] = 1.0;
         for (index, node) in self.nodes.iter().enumerate() {
@@ -290,8 +319,7 @@ impl Shares {
             [only] if matches!(node.kind, Kind::Role(_)) => only,
             _ => id,
         };
-        let sole = (node.active == 1).then_some(ClientId(node.active_ids));
-        Member { node: id, inner, sole, in_reach: Minimums::ALL }
+        Member { node: id, inner, sole: node.sole_client(), in_reach: Minimums::ALL }
     }
 
     /// Notes what is in reach of a top-level role, until [`restore_root`](Self::restore_root). If
@@ -359,9 +387,9 @@ impl Shares {
     }
 
     /// Charges grants to a node alone, and has its level sorted before its next walk.
-    pub fn charge_alone(&mut self, id: NodeId, amounts: Plain, grants: u64) {
+    pub fn charge_alone(&mut self, id: NodeId, amounts: &Quantities, grants: u64) {
         let account = &mut self.accounts[id.index()];
-        account.held.add_plain(amounts);
+        account.held.add_bounded(amounts);
         account.grants += grants;
         self.mark_unsorted(id);
     }

@@ -8,7 +8,7 @@ use super::rules::{Asker, Basis, Minimums, Obstacle, Reach};
 use super::shares::{Kind, NodeId, Shares};
 use super::sorter::SorterView;
 use crate::record::AgentId;
-use crate::resources::Resources;
+use crate::resources::{Resources, Traits};
 
 pub(super) struct Visit {
     pub agent: AgentId,
@@ -55,9 +55,13 @@ impl Allocator {
     #[inline(always)]
     fn gather_blocked(&mut self, visit: &Visit) {
         let agent = self.agents.get(visit.agent);
-        match visit.stage {
-            Stage::Slack => self.blocked.clear(),
-            _ => agent.gather_blocked(&mut self.blocked),
+        self.blocked_unless_owner.clear();
+        if visit.stage == Stage::Slack {
+            return self.blocked.clear();
+        }
+        agent.gather_blocked(agent.free(), &mut self.blocked);
+        if agent.free().traits().any(Traits::RESERVED) {
+            agent.gather_blocked(&agent.free().unreserved(), &mut self.blocked_unless_owner);
         }
     }
 
@@ -75,7 +79,7 @@ impl Allocator {
         let mut start = 0;
         while visit.reach != Reach::Nobody
             && let Some((position, member)) = needy.find(start, |member| {
-                self.is_open(member)
+                self.is_open(member, agent)
                     && self.could_meet_guarantee(role_of(&self.shares, *member), agent)
             })
         {
@@ -116,8 +120,16 @@ impl Allocator {
     }
 
     #[inline]
-    fn is_open(&self, member: &Member) -> bool {
-        member.sole.is_none_or(|client| !self.blocked.contains(client))
+    fn is_open(&self, member: &Member, agent: AgentId) -> bool {
+        member.sole.is_none_or(|client| !self.is_blocked(client, agent))
+    }
+
+    /// Whether a client has refused all that it could be offered on the visited agent.
+    #[inline]
+    fn is_blocked(&self, client: ClientId, agent: AgentId) -> bool {
+        self.blocked.contains(client)
+            || (self.blocked_unless_owner.contains(client)
+                && !self.agents.get(agent).owners.contains(&self.clients[client.index()].top))
     }
 
     /// Offers to all below a node, in DRF order, and says whether any was granted something.
@@ -163,15 +175,16 @@ impl Allocator {
     #[inline]
     fn next_member(&self, node: NodeId, start: usize, visit: &Visit) -> Option<(usize, Member)> {
         let level = self.tree(visit.stage).level(node);
+        let is_open = |member: &Member| {
+            member.in_reach.allow(visit.covered) && self.is_open(member, visit.agent)
+        };
         if visit.reach == Reach::Owners && node == NodeId::ROOT {
             let owners = &self.agents.get(visit.agent).cold.owners;
             let owns =
                 |member: &Member| owners.iter().any(|role| self.roles[*role].node == member.node);
-            return level.find(start, |member| {
-                owns(member) && member.in_reach.allow(visit.covered) && self.is_open(member)
-            });
+            return level.find(start, |member| owns(member) && is_open(member));
         }
-        level.find(start, |member| member.in_reach.allow(visit.covered) && self.is_open(member))
+        level.find(start, is_open)
     }
 
     #[inline]
@@ -187,14 +200,14 @@ impl Allocator {
             return;
         }
         let (stage, agent) = (visit.stage, visit.agent);
-        for role in SorterView::new(self, self.clock, stage, agent).order_roles() {
+        let view = SorterView::new(self, self.clock, stage, agent);
+        for role in view.order_roles(&|client| !self.is_blocked(client, agent)) {
             if stage == Stage::Guarantees && !self.is_needy(role) {
                 continue;
             }
-            for client in SorterView::new(self, self.clock, stage, agent).order_clients(role) {
-                if !self.blocked.contains(client) {
-                    self.try_grant(client, visit);
-                }
+            let view = SorterView::new(self, self.clock, stage, agent);
+            for client in view.order_clients(role, &|client| !self.is_blocked(client, agent)) {
+                self.try_grant(client, visit);
                 if visit.reach == Reach::Nobody {
                     return;
                 }

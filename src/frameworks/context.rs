@@ -68,7 +68,7 @@ pub enum Timer {
     Model(u64),
     Book(BookTimer),
     /// The offers up to the one of this number have been held for long enough.
-    OffersRipe(u64),
+    OffersDue(u64),
     Decided,
 }
 

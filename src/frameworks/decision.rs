@@ -1,6 +1,6 @@
 //! The time that a framework takes to decide, during which it holds its offers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::context::Timer;
 use super::{Context, Counter, Framework, FrameworkSettings, Job};
@@ -11,15 +11,17 @@ use crate::record::{JobId, JobOutcome, OfferId};
 /// Stands between the master's offers and the model.
 #[derive(Default)]
 pub struct Decider {
-    /// Offers that sit out the framework's `decision_time`.
-    ripening: BTreeMap<OfferId, Offer>,
-    /// Offers that wait for the decision on a job.
-    in_hand: BTreeMap<OfferId, Offer>,
+    /// Offers that wait out the framework's `decision_time`, by id.
+    delayed: VecDeque<Offer>,
+    /// Offers that wait for the decision on a job, by id.
+    in_hand: VecDeque<Offer>,
     /// Jobs by rank and then by when they joined, so that a retried job goes to the back.
     line: BTreeSet<(i64, u64, JobId)>,
     joined: u64,
     /// For each job in the line or being decided, the decisions since it had new work.
     attempts: BTreeMap<JobId, u32>,
+    /// How many of those have had none.
+    untried: usize,
     deciding: Option<(JobId, Time)>,
     busy: Duration,
     decisions: u64,
@@ -43,18 +45,19 @@ impl Decider {
         let hold = context.profile.settings.decision_time;
         match offers.last().filter(|_| !hold.is_zero()) {
             Some(last) => {
-                self.ripening.extend(offers.iter().map(|offer| (offer.id(), offer.clone())));
-                context.set_own_timer(hold, Timer::OffersRipe(last.id().number()));
+                self.delayed.extend(offers.iter().cloned());
+                context.set_own_timer(hold, Timer::OffersDue(last.id().number()));
             }
             None => self.consider(model, context, offers),
         }
     }
 
-    pub fn ripen(&mut self, model: &mut dyn Framework, context: &mut Context<'_>, last: u64) {
-        let later = self.ripening.split_off(&OfferId(last + 1));
-        let ripe: Vec<_> = std::mem::replace(&mut self.ripening, later).into_values().collect();
-        if !ripe.is_empty() {
-            self.consider(model, context, &ripe);
+    /// Passes on the delayed offers up to the one of this number.
+    pub fn release(&mut self, model: &mut dyn Framework, context: &mut Context<'_>, last: u64) {
+        let count = self.delayed.partition_point(|offer| offer.id().number() <= last);
+        let due: Vec<_> = self.delayed.drain(..count).collect();
+        if !due.is_empty() {
+            self.consider(model, context, &due);
         }
     }
 
@@ -65,7 +68,10 @@ impl Decider {
 
     /// Drops a rescinded offer, and says whether the model has yet to see it.
     pub fn forget(&mut self, offer: OfferId) -> bool {
-        self.ripening.remove(&offer).or_else(|| self.in_hand.remove(&offer)).is_some()
+        [&mut self.delayed, &mut self.in_hand].into_iter().any(|offers| {
+            let index = offers.binary_search_by_key(&offer, Offer::id);
+            index.is_ok_and(|index| offers.remove(index).is_some())
+        })
     }
 
     pub fn work_queued(&mut self, context: &Context<'_>, job: JobId) {
@@ -82,20 +88,28 @@ impl Decider {
             self.joined += 1;
             self.line.insert((rank, self.joined, job));
             self.attempts.insert(job, attempts);
+            self.untried += usize::from(attempts == 0);
         }
+    }
+
+    /// Forgets a job that has left the line, and gives the decisions that it had.
+    fn take_attempts(&mut self, job: JobId) -> u32 {
+        let attempts = self.attempts.remove(&job);
+        self.untried -= usize::from(attempts == Some(0));
+        attempts.unwrap_or(0)
     }
 
     fn consider(&mut self, model: &mut dyn Framework, context: &mut Context<'_>, offers: &[Offer]) {
         if self.deciding.is_none() && !self.begin_decision(context) {
             return model.offers(context, offers);
         }
-        self.in_hand.extend(offers.iter().map(|offer| (offer.id(), offer.clone())));
+        self.in_hand.extend(offers.iter().cloned());
     }
 
     fn begin_decision(&mut self, context: &mut Context<'_>) -> bool {
         while let Some((_, _, id)) = self.line.pop_first() {
             let Some(job) = context.jobs().job(id).filter(|job| job.pending_count() > 0) else {
-                self.attempts.remove(&id);
+                self.take_attempts(id);
                 continue;
             };
             if !job.has_begun() && self.attempts[&id] == 0 {
@@ -123,14 +137,14 @@ impl Decider {
             return;
         };
         self.busy += context.now() - since;
-        let offers: Vec<_> = std::mem::take(&mut self.in_hand).into_values().collect();
+        let offers = Vec::from(std::mem::take(&mut self.in_hand));
         context.book.set_focus(Some(job));
         model.offers(context, &offers);
         context.book.set_focus(None);
 
-        let attempts = self.attempts.remove(&job).unwrap_or(0) + 1;
+        let attempts = self.take_attempts(job) + 1;
         // The offers went back with filters, which must not hold up a job that has had no turn.
-        if self.attempts.values().any(|&attempts| attempts == 0) {
+        if self.untried > 0 {
             context.revive();
         }
         if context.jobs().job(job).is_some_and(|job| job.pending_count() > 0) {

@@ -203,7 +203,7 @@ impl FrameworkDriver {
         self.act(master, outbox, |Parts { model, decider, context, .. }| match timer {
             Timer::Model(token) => model.timer(context, token),
             Timer::Book(timer) => context.with_book(|book, driver| book.fire(driver, timer)),
-            Timer::OffersRipe(last) => decider.ripen(*model, context, last),
+            Timer::OffersDue(last) => decider.release(*model, context, last),
             Timer::Decided => decider.finish_decision(*model, context),
         });
     }

@@ -14,6 +14,11 @@ pub struct WorkId {
 }
 
 impl WorkId {
+    /// Every id that a task of this job can have.
+    pub(crate) fn all_of(job: JobId) -> std::ops::RangeInclusive<Self> {
+        Self { job, index: 0 }..=Self { job, index: u32::MAX }
+    }
+
     /// Its job.
     pub fn job(self) -> JobId {
         self.job

@@ -4,11 +4,13 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::sync::Arc;
 
+use super::cache::{Cache, LONGEST_LIST};
 use super::entry::{Identity, Item};
-use super::items::Items;
+use super::items::{Change, Items};
+use super::quantities::Custom;
 use super::{
-    Entry, Quantities, STANDARD, Scalar, Standard, Tenure, Traits, Value, all_zero, combine,
-    reaches, standard_slot,
+    Entry, Quantities, Revocable, STANDARD, Scalar, Standard, Tenure, Traits, Value, all_zero,
+    combine, reaches, standard_slot,
 };
 
 /// What an agent has, an offer holds or a task takes.
@@ -104,45 +106,30 @@ impl Resources {
     #[inline(always)]
     pub fn quantities(&self) -> Quantities {
         let at_least_zero = |milli: i64| milli & !(milli >> 63);
-        let mut quantities = Quantities::from_standard(self.standard().map(at_least_zero));
-        if self.traits().any(Traits::CUSTOM) {
-            self.add_custom_scalars(&mut quantities);
-        }
-        quantities
-    }
-
-    #[cold]
-    fn add_custom_scalars(&self, quantities: &mut Quantities) {
-        for item in self.items().iter().filter(|item| item.traits().any(Traits::CUSTOM)) {
-            quantities.set(item.name(), quantities.get(item.name()) + item.value.measure());
+        Quantities {
+            standard: self.standard().map(at_least_zero),
+            custom: self.rest.as_ref().and_then(|rest| rest.sums().custom.clone()),
         }
     }
 
     /// The scalars that quota governs: those that are unreserved and firm.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plain_quantities(&self) -> Quantities {
-        if self.traits().any(Traits::CUSTOM) {
-            self.without(Traits::NOT_PLAIN).quantities()
-        } else {
-            Quantities::from_standard(self.inline)
-        }
+        let custom = match &self.rest {
+            Some(rest) if rest.traits().any(Traits::CUSTOM) => plain_custom(rest),
+            _ => None,
+        };
+        Quantities { standard: self.inline, custom }
     }
 
     /// The scalars that have one of these traits.
+    #[inline]
     pub(crate) fn quantities_with(&self, traits: Traits) -> Quantities {
-        let mut quantities = Quantities::default();
-        let items = self.rest.iter().filter(|rest| rest.traits().any(traits));
-        for item in items.flat_map(|rest| rest.distinct()) {
-            match (item.value.as_scalar(), item.key.slot) {
-                _ if !item.traits().any(traits) => {}
-                (Some(amount), Some(slot)) => quantities.standard[slot] += amount.0,
-                (Some(amount), None) => {
-                    quantities.set(item.name(), quantities.get(item.name()) + amount);
-                }
-                (None, _) => {}
-            }
+        match &self.rest {
+            Some(rest) if rest.common_traits().any(traits) => rest.sums().clone(),
+            Some(rest) if rest.traits().any(traits) => self.only(traits).quantities(),
+            _ => Quantities::default(),
         }
-        quantities
     }
 
     /// The union of all ranges of this name, as ascending inclusive intervals.
@@ -231,34 +218,60 @@ impl Resources {
         if let Some((slot, amount)) = item.inline() {
             self.inline[slot] = self.inline[slot].saturating_add(amount.0);
         } else if !item.value.is_empty() {
-            self.change_rest(|rest| rest.add(&[item]));
-        }
-    }
-
-    fn change_rest(&mut self, change: impl FnOnce(&mut Items)) {
-        let rest = Arc::make_mut(self.rest.get_or_insert_default());
-        change(rest);
-        if rest.list().is_empty() {
-            self.rest = None;
+            Arc::make_mut(self.rest.get_or_insert_default()).add(item);
+            self.rest.take_if(|rest| rest.list().is_empty());
         }
     }
 
     #[inline(never)]
     fn add_rest(&mut self, theirs: &Arc<Items>) {
-        if self.rest.is_none() {
-            self.rest = Some(Arc::clone(theirs));
-        } else {
-            self.change_rest(|rest| rest.add(theirs.list()));
-        }
+        self.rest = match &self.rest {
+            None => Some(Arc::clone(theirs)),
+            Some(mine) => mine.changed(Change::Add(theirs)),
+        };
     }
 
     #[inline(never)]
     fn subtract_rest(&mut self, theirs: &Arc<Items>) {
-        match &self.rest {
-            None => {}
-            Some(mine) if mine == theirs => self.rest = None,
-            Some(_) => self.change_rest(|rest| rest.subtract(theirs.list())),
+        let mine = self.rest.as_ref().filter(|mine| *mine != theirs);
+        self.rest = mine.and_then(|mine| mine.changed(Change::Subtract(theirs)));
+    }
+
+    /// The answer to a question about these resources and others, which `work_out` gives if it
+    /// was not asked lately.
+    pub(super) fn cached(
+        &self,
+        (question, other): (Question, &Self),
+        work_out: impl FnOnce() -> Option<Self>,
+    ) -> Option<Self> {
+        type Answers = Cache<(Resources, Question, Resources), Option<Resources>>;
+        thread_local!(static ANSWERS: Answers = const { Cache::new() });
+        if self.items().len().max(other.items().len()) > LONGEST_LIST {
+            return work_out();
         }
+        ANSWERS.with(|answers| {
+            answers.get_or_insert(
+                (self, question, other),
+                |key| key.0.is_same(self) && key.1 == question && key.2.is_same(other),
+                || ((self.clone(), question, other.clone()), work_out()),
+            )
+        })
+    }
+}
+
+/// The functions whose results are cached.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Question {
+    Find(Revocable),
+    WithTenure(Tenure),
+}
+
+#[inline(never)]
+fn plain_custom(items: &Arc<Items>) -> Custom {
+    if items.traits().any(Traits::SPECIAL) {
+        items.changed(Change::Without(Traits::SPECIAL))?.sums().custom.clone()
+    } else {
+        items.sums().custom.clone()
     }
 }
 

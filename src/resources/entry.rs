@@ -2,9 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt::Write;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{BitAnd, BitOr};
 use std::sync::Arc;
 
+use rustc_hash::FxBuildHasher;
+
+use super::cache::Cache;
 use super::reservation::validate_stack;
 use super::{Reservation, Scalar, Value, is_within, standard_slot};
 
@@ -62,8 +66,6 @@ impl Traits {
     pub const DISCRETE: Self = Self(64);
     /// A scalar whose name is not a standard one.
     pub const CUSTOM: Self = Self(128);
-    /// Everything that puts an entry beyond the reach of quota.
-    pub const NOT_PLAIN: Self = Self(127);
     /// Everything that a role's account treats apart.
     pub const SPECIAL: Self = Self(63);
 
@@ -143,12 +145,44 @@ impl Identity {
 }
 
 /// An identity with what is often asked of it worked out. Keys sort as their text does.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key {
     pub text: String,
     pub identity: Identity,
     pub slot: Option<usize>,
     traits: Traits,
+    hash: u64,
+}
+
+impl Key {
+    /// Equal keys mostly share one allocation, so that their addresses tell that they are equal.
+    fn intern(identity: &Identity) -> Arc<Self> {
+        thread_local!(static KEYS: Cache<Arc<Key>, Arc<Key>> = const { Cache::new() });
+        let hash = FxBuildHasher.hash_one(identity);
+        let make = || {
+            let key = Arc::new(Self::new(identity.clone(), hash));
+            (key.clone(), key)
+        };
+        KEYS.with(|keys| keys.get_or_insert(hash, |key| key.identity == *identity, make))
+    }
+
+    fn new(identity: Identity, hash: u64) -> Self {
+        let traits = Traits::RESERVED.when(!identity.reservations.is_empty())
+            | Traits::REFINED.when(identity.reservations.len() > 1)
+            | Traits::REVOCABLE.when(identity.tenure == Tenure::Revocable)
+            | Traits::SLACK.when(identity.tenure == Tenure::Slack)
+            | Traits::VOLUME.when(identity.volume.is_some())
+            | Traits::SHARED.when(identity.shared);
+        let (text, slot) = (identity.text(), standard_slot(&identity.name));
+        Self { text, identity, slot, traits, hash }
+    }
+}
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
 }
 
 /// An entry as a collection stores it. Each copy of a shared volume is an item of its own.
@@ -160,14 +194,7 @@ pub(super) struct Item {
 
 impl Item {
     pub fn new(identity: Identity, value: Value) -> Self {
-        let traits = Traits::RESERVED.when(!identity.reservations.is_empty())
-            | Traits::REFINED.when(identity.reservations.len() > 1)
-            | Traits::REVOCABLE.when(identity.tenure == Tenure::Revocable)
-            | Traits::SLACK.when(identity.tenure == Tenure::Slack)
-            | Traits::VOLUME.when(identity.volume.is_some())
-            | Traits::SHARED.when(identity.shared);
-        let (text, slot) = (identity.text(), standard_slot(&identity.name));
-        Self { key: Arc::new(Key { text, identity, slot, traits }), value }
+        Self { key: Key::intern(&identity), value }
     }
 
     pub fn with_value(&self, value: Value) -> Self {

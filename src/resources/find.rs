@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::collection::Question;
 use super::entry::Item;
 use super::{Resources, STANDARD, Scalar, Tenure, Traits, Value, reaches, standard_slot};
 
@@ -60,6 +61,10 @@ impl Resources {
                 return None;
             }
         }
+        self.cached((Question::Find(revocable), request), || self.draw_request(request, revocable))
+    }
+
+    fn draw_request(&self, request: &Self, revocable: Revocable) -> Option<Self> {
         let is_flexible = |traits| traits == Traits::CUSTOM || traits == Traits::DISCRETE;
         let mut taken = request.keep(false, |item| !is_flexible(item.traits()));
         if !self.contains(&taken) {

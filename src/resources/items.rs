@@ -1,12 +1,15 @@
 //! The entries of a collection that are not held inline: a sorted list and its summary.
 
 use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
 
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::cache::{Cache, LONGEST_LIST};
 use super::entry::Item;
-use super::{Scalar, Standard, Traits};
+use super::{Quantities, Scalar, Standard, Traits};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Items {
@@ -14,9 +17,36 @@ pub(super) struct Items {
     /// Those that any item has, and those that each has.
     traits: Traits,
     common_traits: Traits,
-    /// The standard scalars among the items, whatever their reservations and tenure.
-    standard: Standard,
+    /// The scalars among the items by name, whatever their reservations and tenure. The sums of
+    /// the standard ones may be negative.
+    sums: Quantities,
+    hash: u64,
 }
+
+/// What makes one list from another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Change<L> {
+    Add(L),
+    Subtract(L),
+    /// Keeps the items that have one of these traits.
+    Only(Traits),
+    /// Keeps the items that have none of them.
+    Without(Traits),
+}
+
+impl<L> Change<L> {
+    #[inline(always)]
+    fn map<'a, M>(&'a self, convert: impl FnOnce(&'a L) -> M) -> Change<M> {
+        match self {
+            Self::Add(other) => Change::Add(convert(other)),
+            Self::Subtract(other) => Change::Subtract(convert(other)),
+            Self::Only(traits) => Change::Only(*traits),
+            Self::Without(traits) => Change::Without(*traits),
+        }
+    }
+}
+
+type SharedItems = Arc<Items>;
 
 impl Items {
     /// The items must be in canonical order.
@@ -43,7 +73,45 @@ impl Items {
 
     #[inline]
     pub fn standard(&self) -> Standard {
-        self.standard
+        self.sums.standard
+    }
+
+    #[inline]
+    pub fn sums(&self) -> &Quantities {
+        &self.sums
+    }
+
+    /// The list after a change, unless that is empty.
+    #[inline(never)]
+    pub fn changed(self: &Arc<Self>, change: Change<&SharedItems>) -> Option<SharedItems> {
+        type Results = Cache<(SharedItems, Change<SharedItems>), Option<SharedItems>>;
+        thread_local!(static RESULTS: Results = const { Cache::new() });
+        let other_length = match change {
+            Change::Add(other) | Change::Subtract(other) => other.list.len(),
+            Change::Only(_) | Change::Without(_) => 0,
+        };
+        if self.list.len().max(other_length) > LONGEST_LIST {
+            return self.apply(change);
+        }
+        RESULTS.with(|results| {
+            results.get_or_insert(
+                (self, change),
+                |(items, earlier)| items == self && earlier.map(|other| other) == change,
+                || ((self.clone(), change.map(|other| Arc::clone(other))), self.apply(change)),
+            )
+        })
+    }
+
+    fn apply(&self, change: Change<&SharedItems>) -> Option<SharedItems> {
+        let mut items = Self { list: self.list.clone(), ..Self::default() };
+        match change {
+            Change::Add(other) => items.insert_all(&other.list),
+            Change::Subtract(other) => items.remove_all(&other.list),
+            Change::Only(traits) => items.list.retain(|item| item.traits().any(traits)),
+            Change::Without(traits) => items.list.retain(|item| !item.traits().any(traits)),
+        }
+        items.summarise();
+        (!items.list.is_empty()).then(|| Arc::new(items))
     }
 
     /// The items, with each shared volume once however many copies there are.
@@ -55,7 +123,12 @@ impl Items {
         })
     }
 
-    pub fn add(&mut self, others: &[Item]) {
+    pub fn add(&mut self, item: Item) {
+        self.insert_all(&[item]);
+        self.summarise();
+    }
+
+    fn insert_all(&mut self, others: &[Item]) {
         for other in others {
             match self.position(other) {
                 Ok(index) if !other.is_volume() => self.list[index].value.add(&other.value),
@@ -63,10 +136,9 @@ impl Items {
             }
         }
         self.list.retain(|item| !item.value.is_empty());
-        self.summarise();
     }
 
-    pub fn subtract(&mut self, others: &[Item]) {
+    fn remove_all(&mut self, others: &[Item]) {
         for other in others {
             let Ok(index) = self.position(other) else {
                 continue;
@@ -80,7 +152,6 @@ impl Items {
             }
             self.list.remove(index);
         }
-        self.summarise();
     }
 
     /// Both lists are in order, so one pass pairs them, and uses up each volume once.
@@ -103,39 +174,41 @@ impl Items {
     }
 
     fn position(&self, wanted: &Item) -> Result<usize, usize> {
-        for (index, item) in self.list.iter().enumerate() {
-            match item.order(wanted) {
-                Ordering::Less => {}
-                Ordering::Equal => return Ok(index),
-                Ordering::Greater => return Err(index),
-            }
-        }
-        Err(self.list.len())
+        let index = self.list.partition_point(|item| item.order(wanted).is_lt());
+        let is_there = self.list.get(index).is_some_and(|item| item.order(wanted).is_eq());
+        if is_there { Ok(index) } else { Err(index) }
     }
 
     fn summarise(&mut self) {
-        let (mut traits, mut standard) = (Traits::NONE, [Scalar::ZERO; 4]);
+        let (mut traits, mut sums) = (Traits::NONE, Quantities::default());
         for item in self.distinct() {
             traits = traits | item.traits();
-            if let (Some(slot), Some(amount)) = (item.key.slot, item.value.as_scalar()) {
-                standard[slot] += amount;
+            match (item.value.as_scalar(), item.key.slot) {
+                (Some(amount), Some(slot)) => {
+                    sums.standard[slot] = (Scalar(sums.standard[slot]) + amount).milli();
+                }
+                (Some(amount), None) => sums.set(item.name(), sums.get(item.name()) + amount),
+                (None, _) => {}
             }
         }
         self.common_traits = self.list.iter().fold(traits, |common, item| common & item.traits());
-        (self.traits, self.standard) = (traits, standard.map(Scalar::milli));
+        (self.traits, self.sums) = (traits, sums);
+        self.hash = FxBuildHasher.hash_one(&self.list);
     }
 }
 
 impl PartialEq for Items {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.list == other.list
+        self.hash == other.hash && self.list == other.list
     }
 }
 
 impl Eq for Items {}
 
 impl Hash for Items {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.list.hash(state);
+        state.write_u64(self.hash);
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Every value stands alone, with no table of names, and a clone never allocates.
 
+mod cache;
 mod collection;
 mod conversion;
 mod entry;
@@ -9,7 +10,6 @@ mod find;
 mod items;
 pub(crate) mod json;
 mod mesos_text;
-mod plain;
 mod quantities;
 mod reservation;
 mod scalar;
@@ -30,7 +30,6 @@ pub use scalar::Scalar;
 pub use value::Value;
 
 pub(crate) use entry::Traits;
-pub(crate) use plain::Plain;
 pub(crate) use share_divisor::ShareDivisor;
 pub(crate) use use_meter::UseMeter;
 

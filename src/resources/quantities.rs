@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{STANDARD, Scalar, Standard, all_zero, combine, reaches, standard_slot};
 
 /// Amounts of names that are not standard, sorted by name; never an empty list.
-type Custom = Option<Arc<Vec<(Arc<str>, Scalar)>>>;
+pub(super) type Custom = Option<Arc<Vec<(Arc<str>, Scalar)>>>;
 
 const UNLIMITED: i64 = i64::MAX;
 
@@ -22,7 +22,7 @@ pub struct Quantities {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Limits {
     pub(super) standard: Standard,
-    custom: Custom,
+    pub(super) custom: Custom,
 }
 
 impl Quantities {
@@ -83,13 +83,19 @@ impl Quantities {
     #[must_use]
     #[inline]
     pub fn min(&self, other: &Self) -> Self {
-        self - &(self - other)
+        let mut least = Self::from_standard(combine(self.standard, other.standard, i64::min));
+        for (name, amount) in self.custom() {
+            least.set(name, other.get(name).min(*amount));
+        }
+        least
     }
 
     /// How many whole times `part` fits in this; `u64::MAX` if `part` is empty.
     pub fn count_of(&self, part: &Self) -> u64 {
-        let counts = part.iter().map(|(name, amount)| (self.get(name).0 / amount.0) as u64);
-        counts.min().unwrap_or(u64::MAX)
+        let standard = self.standard.into_iter().zip(part.standard);
+        let custom = part.custom().iter().map(|(name, amount)| (self.get(name).0, amount.0));
+        let asked = standard.chain(custom).filter(|(_, part)| *part > 0);
+        asked.map(|(whole, part)| (whole / part) as u64).min().unwrap_or(u64::MAX)
     }
 
     /// The largest of the amounts' fractions of `total`, over the names that `total` has.
@@ -103,9 +109,10 @@ impl Quantities {
     /// Drops the amounts of those names, other than the standard ones, that fail the test.
     #[inline]
     pub(crate) fn retain_custom(&mut self, test: impl Fn(&str) -> bool) {
-        let all = self.custom.clone();
-        for (name, _) in all.iter().flat_map(|all| all.iter()).filter(|(name, _)| !test(name)) {
-            self.set(name, Scalar::ZERO);
+        if self.custom().iter().any(|(name, _)| !test(name)) {
+            let kept: Vec<_> =
+                self.custom().iter().filter(|(name, _)| test(name)).cloned().collect();
+            self.custom = (!kept.is_empty()).then(|| Arc::new(kept));
         }
     }
 
@@ -133,10 +140,21 @@ impl Quantities {
         }
     }
 
-    #[cold]
-    fn combine_custom(&mut self, other: &Self, each: fn(Scalar, Scalar) -> Scalar) {
+    #[inline(never)]
+    fn combine_custom(&mut self, other: &Self, each: impl Fn(Scalar, Scalar) -> Scalar) {
+        let list = Arc::make_mut(self.custom.get_or_insert_default());
         for (name, amount) in other.custom() {
-            self.set(name, each(self.get(name), *amount));
+            match list.iter_mut().find(|(own, _)| own == name) {
+                Some((_, own)) => *own = each(*own, *amount),
+                None => {
+                    let index = list.partition_point(|(own, _)| own < name);
+                    list.insert(index, (name.clone(), each(Scalar::ZERO, *amount)));
+                }
+            }
+        }
+        list.retain(|(_, amount)| amount.0 > 0);
+        if list.is_empty() {
+            self.custom = None;
         }
     }
 }
@@ -177,6 +195,16 @@ impl Limits {
             self.get(name).is_none_or(|limit| *amount <= limit)
         };
         reaches(self.standard, amounts.standard) && amounts.custom().iter().all(is_within)
+    }
+
+    /// The lower limit of each name.
+    pub(crate) fn min(&self, other: &Self) -> Self {
+        let standard = combine(self.standard, other.standard, i64::min);
+        let mut lower = Self { standard, custom: self.custom.clone() };
+        for (name, limit) in other.custom.iter().flat_map(|custom| custom.iter()) {
+            lower.set(name, self.get(name).map_or(*limit, |own| own.min(*limit)));
+        }
+        lower
     }
 
     /// The amounts, each cut down to its limit.

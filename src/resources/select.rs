@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::collection::Question;
 use super::entry::{Identity, Item};
-use super::items::Items;
+use super::items::{Change, Items};
 use super::{
     Entry, Limits, Reservation, Resources, STANDARD, Scalar, Tenure, Traits, Value, combine,
 };
@@ -79,7 +80,8 @@ impl Resources {
     /// The same with every entry of this tenure.
     #[must_use]
     pub fn with_tenure(&self, tenure: Tenure) -> Self {
-        self.relabel(|identity| identity.tenure = tenure)
+        let relabel = || Some(self.relabel(|identity| identity.tenure = tenure));
+        self.cached((Question::WithTenure(tenure), &Self::NONE), relabel).unwrap_or_default()
     }
 
     /// The same with one more reservation on each entry's stack.
@@ -109,25 +111,23 @@ impl Resources {
     /// The entries that have none of these traits.
     #[inline]
     pub(crate) fn without(&self, traits: Traits) -> Self {
-        match &self.rest {
-            Some(rest) if rest.common_traits().any(traits) => {
-                Self { inline: self.inline, rest: None }
-            }
-            Some(rest) if rest.traits().any(traits) => {
-                self.keep(true, |item| !item.traits().any(traits))
-            }
-            _ => self.clone(),
-        }
+        let rest = match &self.rest {
+            Some(rest) if rest.common_traits().any(traits) => None,
+            Some(rest) if rest.traits().any(traits) => rest.changed(Change::Without(traits)),
+            rest => rest.clone(),
+        };
+        Self { inline: self.inline, rest }
     }
 
     /// The entries that have one of these traits.
     #[inline]
     pub(crate) fn only(&self, traits: Traits) -> Self {
-        if self.traits().any(traits) {
-            self.keep(false, |item| item.traits().any(traits))
-        } else {
-            Self::default()
-        }
+        let rest = match &self.rest {
+            Some(rest) if rest.common_traits().any(traits) => Some(rest.clone()),
+            Some(rest) if rest.traits().any(traits) => rest.changed(Change::Only(traits)),
+            _ => None,
+        };
+        Self { inline: [0; 4], rest }
     }
 
     /// Cuts each unreserved firm scalar down to its limit, and says whether any was cut.
@@ -135,7 +135,9 @@ impl Resources {
     pub(crate) fn chop(&mut self, limits: &Limits) -> bool {
         let before = self.inline;
         self.inline = combine(before, limits.standard, i64::min);
-        let custom_cut = self.traits().any(Traits::CUSTOM) && self.chop_custom(limits);
+        let custom_cut = limits.custom.is_some()
+            && self.traits().any(Traits::CUSTOM)
+            && self.chop_custom(limits);
         custom_cut || before != self.inline
     }
 

@@ -1,6 +1,6 @@
 //! A total that many dominant shares are measured against.
 
-use super::{Plain, Quantities, Scalar};
+use super::{Quantities, Scalar};
 
 /// Gives the same doubles as [`Quantities::dominant_share`], with the divisors converted once.
 #[derive(Clone, Debug)]
@@ -22,23 +22,24 @@ impl ShareDivisor {
         &self.total
     }
 
-    #[inline]
-    pub fn share(&self, held: &Quantities) -> f64 {
-        if held.custom.is_some() {
-            return held.dominant_share(&self.total);
-        }
-        self.share_of_plain(Plain(held.standard))
-    }
-
     #[inline(always)]
-    pub fn share_of_plain(&self, held: Plain) -> f64 {
-        let mut share = 0.0;
-        for (milli, divisor) in held.0.into_iter().zip(self.divisors) {
+    pub fn share(&self, held: &Quantities) -> f64 {
+        let mut share = if held.custom.is_some() { self.share_of_custom(held) } else { 0.0 };
+        for (milli, divisor) in held.standard.into_iter().zip(self.divisors) {
             if milli > 0 {
                 let part = Scalar(milli).to_f64() / divisor;
                 share = if part > share { part } else { share };
             }
         }
         share
+    }
+
+    #[inline(never)]
+    fn share_of_custom(&self, held: &Quantities) -> f64 {
+        let parts = held.custom().iter().filter_map(|(name, amount)| {
+            let (_, whole) = self.total.custom().iter().find(|(other, _)| other == name)?;
+            Some(amount.to_f64() / whole.to_f64())
+        });
+        parts.fold(0.0, f64::max)
     }
 }

@@ -209,8 +209,7 @@ impl State {
         self.owners.remove(&job);
         self.regrouping.remove(&job);
         self.recount_pending(job, tenant);
-        let tasks = WorkId { job, index: 0 }..=WorkId { job, index: u32::MAX };
-        while let Some((&task, _)) = self.beneficiaries.range(tasks.clone()).next() {
+        while let Some((&task, _)) = self.beneficiaries.range(WorkId::all_of(job)).next() {
             self.beneficiaries.remove(&task);
             self.requests.push(Request::Forfeit(tenant, task));
         }

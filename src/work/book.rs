@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::jobs::Jobs;
-use super::queue::{Queue, Shape, StageKey};
+use super::queue::{Cursor, Queue, Shape, StageKey};
 use super::{Job, Placement};
 use crate::engine::{Duration, Time};
 use crate::machines::WorkId;
@@ -107,8 +107,49 @@ impl JobBook {
 
     /// The next pending task of each job, or of each of its stages, in the framework's `order`.
     pub fn next_tasks(&self) -> impl Iterator<Item = WorkId> {
-        let keys = self.queue.keys().filter(|key| self.focus.is_none_or(|job| job == key.job));
+        let focus = self.focus.map(|job| self.job(job));
+        let keys =
+            self.queue.keys(focus.flatten()).take_while(move |_| !matches!(focus, Some(None)));
         keys.filter_map(|key| self.next_task(key))
+    }
+
+    /// The next of [`JobBook::next_tasks`] that fits. Once a task does not, the cursor passes over
+    /// all of its shape, so `fits` must not tell those apart, and room must not grow meanwhile.
+    pub(crate) fn next_fitting(
+        &self,
+        cursor: &mut Cursor,
+        fits: impl Fn(&Job, WorkId) -> bool,
+    ) -> Option<WorkId> {
+        loop {
+            let key = match self.focus {
+                Some(job) => self.queue.advance_within(cursor, self.job(job)?)?,
+                None => self.queue.advance(cursor)?,
+            };
+            let next = self.job(key.job).zip(self.next_task(key));
+            if let Some((job, work)) = next.filter(|(job, work)| fits(job, *work)) {
+                self.queue.follow(cursor, job, key.stage as usize);
+                return Some(work);
+            }
+        }
+    }
+
+    /// All that [`JobBook::next_fitting`] finds.
+    pub(crate) fn fitting_tasks(
+        &self,
+        fits: impl Fn(&Job, WorkId) -> bool,
+    ) -> impl Iterator<Item = WorkId> {
+        let mut cursor = Cursor::default();
+        std::iter::from_fn(move || self.next_fitting(&mut cursor, &fits))
+    }
+
+    /// Those of [`JobBook::next_tasks`] that differ in where they fit, with their jobs. Each is the
+    /// first of its shape.
+    pub(crate) fn distinct_tasks(&self) -> impl Iterator<Item = (&Job, WorkId)> {
+        let of_focus = self.focus.map(|_| self.next_tasks());
+        let heads = self.focus.is_none().then(|| self.heads());
+        let heads = heads.into_iter().flatten().filter_map(|(key, _)| self.next_task(*key));
+        let tasks = of_focus.into_iter().flatten().chain(heads);
+        tasks.filter_map(|work| Some((self.job(work.job)?, work)))
     }
 
     /// A job that has not ended.

@@ -27,4 +27,5 @@ pub use history::report_unfinished;
 pub use job::{Job, Placement};
 pub use lifecycle::Submission;
 pub use memory::{JobSize, WorkMemory};
+pub use queue::Cursor;
 pub use rules::{JobKind, JobRules, Recovery};

@@ -1,6 +1,8 @@
 //! The stages that have pending tasks, in the order in which their framework serves them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use rustc_hash::FxHashMap;
 
@@ -24,6 +26,14 @@ pub struct Shape {
     pub revocable: Revocable,
     /// A stage whose fit depends on more than its request has a shape to itself.
     alone: Option<(JobId, u32)>,
+}
+
+/// A place in one pass through the queue, which holds while tasks are placed on the way.
+#[derive(Default)]
+pub struct Cursor {
+    last: Option<StageKey>,
+    /// For each shape that is still of interest, its next stage.
+    followers: BinaryHeap<Reverse<StageKey>>,
 }
 
 #[derive(Default)]
@@ -85,8 +95,38 @@ impl Queue {
         self.all.is_empty()
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = StageKey> {
-        self.all.iter().copied()
+    /// All stages, or those of one job.
+    pub fn keys(&self, job: Option<&Job>) -> impl Iterator<Item = StageKey> + use<'_> {
+        let bound = |stage| {
+            job.map_or(Unbounded, |job| Included(StageKey { rank: job.rank, job: job.id, stage }))
+        };
+        self.all.range((bound(0), bound(u32::MAX))).copied()
+    }
+
+    /// Moves on to the next stage of this job.
+    pub fn advance_within(&self, cursor: &mut Cursor, job: &Job) -> Option<StageKey> {
+        let next = self.keys(Some(job)).find(|key| Some(*key) > cursor.last)?;
+        cursor.last = Some(next);
+        Some(next)
+    }
+
+    /// Moves on to the next stage that is the first of its shape, or whose shape is followed.
+    pub fn advance(&self, cursor: &mut Cursor) -> Option<StageKey> {
+        let later = self.heads.range((cursor.last.map_or(Unbounded, Excluded), Unbounded));
+        let follower = cursor.followers.peek().map(|Reverse(key)| *key);
+        let next = later.map(|(key, _)| *key).take(1).chain(follower).min()?;
+        if follower == Some(next) {
+            cursor.followers.pop();
+        }
+        cursor.last = Some(next);
+        Some(next)
+    }
+
+    /// Has the cursor come to the next stage of the same shape as this one too.
+    pub fn follow(&self, cursor: &mut Cursor, job: &Job, stage: usize) {
+        let (key, shape) = self.describe(job, stage);
+        let later = self.by_shape.get(&shape).map(|alike| alike.range((Excluded(key), Unbounded)));
+        cursor.followers.extend(later.and_then(|mut later| later.next()).copied().map(Reverse));
     }
 
     pub fn alike(&self, shape: &Shape) -> impl Iterator<Item = StageKey> + use<'_> {

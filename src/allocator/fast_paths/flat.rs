@@ -6,6 +6,7 @@ use super::{is_offered_whole, note_grants};
 use crate::allocator::agent::{Agents, Taker};
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
+use crate::allocator::rules::check_capabilities;
 use crate::allocator::shares::NodeId;
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, BATCH, Capabilities};
@@ -16,7 +17,11 @@ pub(in crate::allocator) struct FlatOrder {
     tournament: Tournament,
     /// Each active client, and the node by which it competes.
     entrants: Vec<(ClientId, NodeId)>,
+    /// For each capability that an agent may require, the entrants that lack it.
+    lacking: [FirstClients; REQUIRABLE.len()],
 }
+
+const REQUIRABLE: [Capabilities; 2] = [Capabilities::GPU_RESOURCES, Capabilities::REGION_AWARE];
 
 impl Allocator {
     /// Enters the active clients in the tournament, and says whether this path can serve them all.
@@ -28,19 +33,26 @@ impl Allocator {
         if !is_flat {
             return false;
         }
-        let (fork, FlatOrder { tournament, entrants }) =
+        let (fork, FlatOrder { tournament, entrants, lacking }) =
             (self.shares.highest_fork(), &mut *self.flat_order);
         tournament.clear();
         entrants.clear();
+        *lacking = Default::default();
         for (rank, member) in self.shares.level(fork).members().iter().enumerate() {
             let account = self.shares.account(member.node);
             let sole = member.sole.filter(|id| self.clients[id.index()].is_unconstrained);
-            let (Some(id), Some(held)) = (sole, account.held.as_plain()) else {
+            let Some(id) = sole else {
                 return false;
             };
-            let entry = Entry::new(id, rank, (held, account.grants), account.weight);
+            let entry =
+                Entry::new(id, rank, (account.held.clone(), account.grants), account.weight);
             tournament.enter(id, entry, self.shares.divisor());
             entrants.push((id, member.node));
+            for (clients, required) in lacking.iter_mut().zip(REQUIRABLE) {
+                if check_capabilities(self.clients[id.index()].capabilities, required).is_err() {
+                    clients.insert(id);
+                }
+            }
         }
         true
     }
@@ -63,12 +75,12 @@ impl Allocator {
         for &(id, node) in &self.flat_order.entrants {
             let (entry, account) =
                 (self.flat_order.tournament.entry(id), self.shares.account(node));
-            let amounts = entry.held - account.held.as_plain().unwrap_or_default();
+            let amounts = &entry.held - &account.held;
             let grants = entry.grants - account.grants;
             if grants > 0 {
-                self.shares.charge_alone(node, amounts, grants);
+                self.shares.charge_alone(node, &amounts, grants);
                 let client = (id, &mut self.clients[id.index()]);
-                note_grants(client, (amounts, grants as u32), &mut self.uncharged);
+                note_grants(client, (&amounts, grants as u32), &mut self.uncharged);
             }
         }
         &visits[served..]
@@ -77,25 +89,33 @@ impl Allocator {
     /// Serves these agents up to the first that needs the slow path, and counts those served.
     #[inline(never)]
     fn offer_batch_in_flat_order<const USES_TREE: bool>(&mut self, visits: &[AgentId]) -> usize {
-        let Agents { hot_states, cold_states, goes_whole, .. } = &mut self.agents;
-        let (hot_states, goes_whole) = (&mut hot_states[..], &mut goes_whole[..]);
-        let (tournament, divisor) = (&mut self.flat_order.tournament, self.shares.divisor());
+        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
+        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
+        let FlatOrder { tournament, lacking, .. } = &mut *self.flat_order;
+        let divisor = self.shares.divisor();
         for (index, &id) in visits.iter().enumerate() {
             if !self.visit_states.is_due(id) {
                 continue;
             }
             let (hot, mut refusers) = (&mut hot_states[id.index()], FirstClients::default());
-            if !goes_whole[id.index()] || hot.taker != Taker::NOBODY {
+            let cached = goes_whole_to[id.index()].filter(|_| hot.taker == Taker::NOBODY);
+            let requires = if let Some(requires) = cached {
+                requires
+            } else {
                 let cold = &mut cold_states[id.index()];
                 if !is_offered_whole(id, (hot, cold), &self.grants, &self.settings.min_allocatable)
-                    || cold.requires != Capabilities::NONE
                 {
                     return index;
                 }
                 hot.open(cold);
                 let blocked = cold.filters.blocked(&hot.unlisted, &mut self.blocked);
-                goes_whole[id.index()] = blocked.is_empty();
+                goes_whole_to[id.index()] = blocked.is_empty().then_some(cold.requires);
                 refusers = blocked.first;
+                cold.requires
+            };
+            if requires != Capabilities::NONE {
+                let unfit = lacking.iter().zip(REQUIRABLE).filter(|(_, it)| requires.has(*it));
+                unfit.for_each(|(clients, _)| refusers.add_all(*clients));
             }
             refusers.add_all(hot.refused_by);
             let taker = match tournament.first::<USES_TREE>(refusers) {
@@ -106,7 +126,7 @@ impl Allocator {
                     continue;
                 }
             };
-            tournament.grant::<USES_TREE>(taker, hot.unlisted.plain(), divisor);
+            tournament.grant::<USES_TREE>(taker, &hot.unlisted.plain_quantities(), divisor);
             hot.taker = Taker::of_whole(taker);
             self.visit_states.set(id, VisitState::Absent);
             self.grants.add_hot(taker, id);

@@ -20,13 +20,13 @@ mod single_client;
 mod tournament;
 mod tree;
 
-use super::agent::{Agent, AgentView, HotState, Taker};
+use super::agent::{Agent, AgentView, HotState};
 use super::client::{Client, ClientId};
 use super::grants::Grants;
 use super::rules::{Basis, Rules};
 use super::{Allocator, BATCH};
 use crate::record::AgentId;
-use crate::resources::{Plain, Quantities, Resources, Traits};
+use crate::resources::Quantities;
 
 pub(super) use flat::FlatOrder;
 
@@ -41,9 +41,8 @@ impl Allocator {
         for mut batch in visits.chunks(BATCH) {
             self.agents.prefetch_for_stage(batch);
             if single.is_none() {
-                let goes_whole = &self.agents.goes_whole;
-                self.agents
-                    .prefetch_filters(batch.iter().copied().filter(|id| !goes_whole[id.index()]));
+                let is_uncached = |id: &AgentId| self.agents.goes_whole_to[id.index()].is_none();
+                self.agents.prefetch_filters(batch.iter().copied().filter(is_uncached));
             }
             while let [agent, later @ ..] = match single {
                 Some(client) => self.offer_to_single_client(client, batch, &mut any_due),
@@ -64,7 +63,7 @@ impl Allocator {
             let client = &mut self.clients[id.index()];
             let grants = std::mem::take(&mut client.uncharged_grants);
             let amounts = std::mem::take(&mut client.uncharged);
-            self.shares.charge_unrivalled(client.node, amounts, grants.into());
+            self.shares.charge_unrivalled(client.node, &amounts, grants.into());
             client.holdings += grants;
         }
     }
@@ -74,21 +73,14 @@ impl Allocator {
 #[inline(always)]
 fn note_grants(
     (id, client): (ClientId, &mut Client),
-    (amounts, grants): (Plain, u32),
+    (amounts, grants): (&Quantities, u32),
     uncharged: &mut Vec<ClientId>,
 ) {
     if client.uncharged_grants == 0 && grants > 0 {
         uncharged.push(id);
     }
-    client.uncharged += amounts;
+    client.uncharged.add_bounded(amounts);
     client.uncharged_grants += grants;
-}
-
-/// Whether the hot state can hold an offer of these resources. Its books know the standard
-/// scalars alone, and ranges and sets need none.
-#[inline(always)]
-fn fits_hot_state(offer: &Resources) -> bool {
-    !offer.traits().any(Traits::SPECIAL | Traits::CUSTOM)
 }
 
 /// Asks the rules whether an unconstrained client that has the capabilities which the agent
@@ -100,9 +92,7 @@ fn is_offered_whole(
     grants: &Grants,
     minimums: &[Quantities],
 ) -> bool {
-    hot.taker == Taker::NOBODY
-        && fits_hot_state(&hot.unlisted)
-        && cold.suits_fast_paths(grants)
+    hot.can_offer_all(cold, grants)
         && Rules::for_any_client(cold.requires, minimums)
             .offer_for(AgentView::without_hot_offer(id, hot, cold), Basis::FairShare, &mut ())
             .is_ok_and(|offer| offer.is_same(&hot.unlisted))

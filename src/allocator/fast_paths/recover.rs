@@ -9,7 +9,7 @@ use crate::allocator::holdings::Held;
 use crate::allocator::visit_states::VisitState;
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
-use crate::resources::{Plain, Resources};
+use crate::resources::{Quantities, Resources};
 
 impl Allocator {
     /// Does as [`recover_offered`](Self::recover_offered) for each of a client's offers, and says
@@ -47,7 +47,7 @@ impl Allocator {
     ) -> usize {
         let filter_until = self.clients[id.index()].filter_that_matters(filter_until);
         let Agents { hot_states, remainders, .. } = &mut self.agents;
-        let (hot_states, mut amounts, mut count) = (&mut hot_states[..], Plain::default(), 0);
+        let (hot_states, mut amounts, mut count) = (&mut hot_states[..], Quantities::default(), 0);
         for (agent, resources) in offers.iter().map(&read) {
             let hot = hot_states.get_mut(agent.index());
             let Some(hot) = hot.filter(|hot| hot.unlisted.is_same(resources)) else {
@@ -61,7 +61,7 @@ impl Allocator {
                 hot.unlisted = std::mem::take(&mut remainders[agent.index()]) + &hot.unlisted;
             }
             hot.taker = Taker::NOBODY;
-            amounts += resources.plain();
+            amounts.add_bounded(&resources.plain_quantities());
             self.visit_states.set(agent, VisitState::Due);
             count += 1;
         }
@@ -72,7 +72,7 @@ impl Allocator {
             self.may_offer |= any_due || self.ties_agents_together();
             let client = &mut self.clients[id.index()];
             client.holdings -= count as u32;
-            self.shares.refund(client.node, &amounts.into());
+            self.shares.refund(client.node, &amounts);
             self.untrack_if_idle(id);
         }
         count
@@ -86,11 +86,11 @@ impl Allocator {
         agents: impl ExactSizeIterator<Item = AgentId>,
         until: Time,
     ) -> bool {
-        let Agents { hot_states, cold_states, goes_whole, .. } = &mut self.agents;
+        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
         let (hot_states, line) = (&mut hot_states[..], self.expiries.line(id, until));
         if !FirstClients::can_hold(id) {
             line.extend(agents.map(|agent| {
-                goes_whole[agent.index()] = false;
+                goes_whole_to[agent.index()] = None;
                 Expiry { until, agent, refusal: cold_states[agent.index()].filters.join_latest(id) }
             }));
             return true;

@@ -1,15 +1,15 @@
 //! One active client that has no filters: it gets each agent, less what quota and other roles'
 //! reservations keep from it.
 
-use super::{fits_hot_state, is_offered_whole, note_grants};
-use crate::allocator::agent::{AgentView, Agents, Taker};
+use super::{is_offered_whole, note_grants};
+use crate::allocator::Allocator;
+use crate::allocator::agent::{AgentView, Agents, HotState, Taker};
 use crate::allocator::client::ClientId;
 use crate::allocator::rules::{Basis, Ceiling, Rules};
 use crate::allocator::shares::NodeId;
 use crate::allocator::visit_states::VisitState;
-use crate::allocator::{Allocator, Capabilities};
 use crate::record::AgentId;
-use crate::resources::{Limits, Quantities};
+use crate::resources::Quantities;
 
 impl Allocator {
     pub(super) fn single_client(&self) -> Option<ClientId> {
@@ -28,12 +28,12 @@ impl Allocator {
         mut visits: &'a [AgentId],
         any_due: &mut bool,
     ) -> &'a [AgentId] {
-        let Agents { hot_states, cold_states, goes_whole, remainders } = &mut self.agents;
-        let (hot_states, goes_whole) = (&mut hot_states[..], &mut goes_whole[..]);
+        let Agents { hot_states, cold_states, goes_whole_to, remainders, .. } = &mut self.agents;
+        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
         let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
         let quota = self.roles[client.role].quota;
-        let (allowed, before) = (self.budget.spare(quota), self.grants.len());
-        let mut spare = allowed;
+        let (mut spare, mut granted) = (self.budget.spare(quota), Quantities::default());
+        let grants_before = self.grants.len();
         while let [agent, later @ ..] = visits {
             let (agent, hot) = (*agent, &mut hot_states[agent.index()]);
             if !self.visit_states.is_due(agent) {
@@ -43,23 +43,25 @@ impl Allocator {
             if hot.taker != Taker::NOBODY {
                 break;
             }
-            let mut is_whole = goes_whole[agent.index()];
+            let is_capable = |required| client.capabilities.has(required);
+            let mut is_whole = goes_whole_to[agent.index()].is_some_and(is_capable);
             if !is_whole {
                 let cold = &mut cold_states[agent.index()];
                 if !cold.suits_fast_paths(&self.grants) || cold.owners.contains(&client.top) {
                     break;
                 }
                 hot.open(cold);
-                is_whole = cold.requires == Capabilities::NONE
+                is_whole = is_capable(cold.requires)
                     && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
-                goes_whole[agent.index()] =
-                    is_whole && cold.filters.blocked(&hot.unlisted, &mut self.blocked).is_empty();
+                if is_whole && cold.filters.blocked(&hot.unlisted, &mut self.blocked).is_empty() {
+                    goes_whole_to[agent.index()] = Some(cold.requires);
+                }
             }
-            let is_within_quota = spare.contains(hot.unlisted.plain());
+            let mut amounts = hot.unlisted.plain_quantities();
+            let is_within_quota = spare.contains(&amounts);
             if !is_whole || !is_within_quota {
-                let most = Limits::at(&spare.into(), &Quantities::default());
                 let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
-                let rules = rules.without_filters().within(Ceiling::Fixed(&most));
+                let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
                 let view = AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
                 let Ok(offer) = rules.offer_for(view, Basis::FairShare, &mut ()) else {
                     // An agent that quota held back stays awake.
@@ -71,13 +73,14 @@ impl Allocator {
                     visits = later;
                     continue;
                 };
-                if !fits_hot_state(&offer) {
+                if !HotState::can_hold(&offer) {
                     break;
                 }
                 is_whole = offer.is_same(&hot.unlisted);
                 if !is_whole {
                     let free = std::mem::replace(&mut hot.unlisted, offer);
                     remainders[agent.index()] = free - &hot.unlisted;
+                    amounts = hot.unlisted.plain_quantities();
                 }
             }
             if is_whole {
@@ -86,13 +89,14 @@ impl Allocator {
             } else {
                 (hot.taker, *any_due) = (Taker::of_cut(id), true);
             }
-            spare = spare - hot.unlisted.plain();
+            spare -= &amounts;
+            granted.add_bounded(&amounts);
             self.grants.add_hot(id, agent);
             visits = later;
         }
-        let granted = (allowed - spare, (self.grants.len() - before) as u32);
-        note_grants((id, &mut self.clients[id.index()]), granted, &mut self.uncharged);
-        self.budget.spend_spare(quota, &granted.0.into());
+        let count = (self.grants.len() - grants_before) as u32;
+        note_grants((id, &mut self.clients[id.index()]), (&granted, count), &mut self.uncharged);
+        self.budget.spend_spare(quota, &granted);
         visits
     }
 }

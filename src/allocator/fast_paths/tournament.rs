@@ -4,7 +4,7 @@
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::level::Place;
-use crate::resources::{Plain, ShareDivisor};
+use crate::resources::{Quantities, ShareDivisor};
 
 /// Entries are indexed by their clients' ids, which must be below this.
 const IDS: usize = 128;
@@ -17,9 +17,9 @@ const MOST_BLOCKED: u32 = 12;
 
 const NOBODY: u128 = u128::MAX;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Entry {
-    pub held: Plain,
+    pub held: Quantities,
     pub grants: u64,
     weight: f64,
     /// Its rank by name, and below that its id.
@@ -27,13 +27,13 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(id: ClientId, rank: usize, (held, grants): (Plain, u64), weight: f64) -> Self {
+    pub fn new(id: ClientId, rank: usize, (held, grants): (Quantities, u64), weight: f64) -> Self {
         Self { held, grants, weight, tie_break: rank * IDS + id.index() }
     }
 
     #[inline(always)]
     fn key(&self, divisor: &ShareDivisor) -> u128 {
-        let share = divisor.share_of_plain(self.held);
+        let share = divisor.share(&self.held);
         let share = if self.weight == 1.0 { share } else { share / self.weight };
         Place::new((share, self.grants), self.tie_break).key()
     }
@@ -54,7 +54,7 @@ pub(super) struct Tournament {
 
 impl Default for Tournament {
     fn default() -> Self {
-        let entries = [Entry::default(); IDS];
+        let entries = std::array::from_fn(|_| Entry::default());
         Self { members: FirstClients::default(), entries, keys: [NOBODY; 2 * IDS] }
     }
 }
@@ -123,11 +123,11 @@ impl Tournament {
     pub fn grant<const USES_TREE: bool>(
         &mut self,
         id: ClientId,
-        amounts: Plain,
+        amounts: &Quantities,
         divisor: &ShareDivisor,
     ) {
         let entry = &mut self.entries[id.index() % IDS];
-        entry.held += amounts;
+        entry.held.add_bounded(amounts);
         entry.grants += 1;
         let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(divisor));
         self.keys[at] = key;

@@ -11,7 +11,7 @@ use crate::allocator::shares::{NodeId, Shares};
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, Capabilities};
 use crate::record::AgentId;
-use crate::resources::Plain;
+use crate::resources::Quantities;
 
 /// How a search for the taker of a whole agent ends.
 enum Search {
@@ -32,7 +32,7 @@ struct Searcher<'a> {
 
 /// All that is free on an agent, and the clients that have refused it.
 struct WholeAgent<F> {
-    amounts: Plain,
+    amounts: Quantities,
     requires: Capabilities,
     is_blocked: F,
 }
@@ -50,12 +50,12 @@ impl Searcher<'_> {
             self.shares.level(node).find(start, |member| is_open(member.sole))
         {
             let search = match member.sole {
-                Some(client) => self.try_client(client, agent.amounts, agent.requires),
+                Some(client) => self.try_client(client, &agent.amounts, agent.requires),
                 None => self.search_below(member.inner, agent),
             };
             match search {
                 Search::Found(_) => {
-                    self.shares.charge_rival(node, position, member.node, agent.amounts)
+                    self.shares.charge_rival(node, position, member.node, &agent.amounts)
                 }
                 Search::NeedsSlowPath => {}
                 Search::AllRefused => {
@@ -78,7 +78,7 @@ impl Searcher<'_> {
     }
 
     #[inline(always)]
-    fn try_client(&mut self, id: ClientId, amounts: Plain, requires: Capabilities) -> Search {
+    fn try_client(&mut self, id: ClientId, amounts: &Quantities, requires: Capabilities) -> Search {
         let client = &mut self.clients[id.index()];
         if check_capabilities(client.capabilities, requires).is_err() {
             return Search::AllRefused;
@@ -95,23 +95,20 @@ impl Searcher<'_> {
         Search::Found(id)
     }
 
-    /// The search for an agent whose cold state must be read. Also says whether the next search can
-    /// do without it.
+    /// The search for an agent whose cold state must be read. Also gives what the next search needs
+    /// to do without that, if it can.
     #[inline(never)]
     fn search_cold(
         &mut self,
         (hot, cold): (&mut HotState, &mut Agent),
         scratch: &mut ClientSet,
-    ) -> (Search, bool) {
+    ) -> (Search, Option<Capabilities>) {
         hot.open(cold);
         let blocked = cold.filters.blocked(&hot.unlisted, scratch);
         let is_blocked = |client| hot.refused_by.contains(client) || blocked.contains(client);
-        let agent =
-            WholeAgent { amounts: hot.unlisted.plain(), requires: cold.requires, is_blocked };
-        (
-            self.search(NodeId::ROOT, &agent),
-            blocked.is_empty() && cold.requires == Capabilities::NONE,
-        )
+        let (amounts, requires) = (hot.unlisted.plain_quantities(), cold.requires);
+        let search = self.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked });
+        (search, blocked.is_empty().then_some(requires))
     }
 }
 
@@ -119,8 +116,8 @@ impl Allocator {
     /// Serves these agents up to the first that needs the slow path, and returns those left.
     #[inline(never)]
     pub(super) fn offer_by_tree<'a>(&mut self, visits: &'a [AgentId]) -> &'a [AgentId] {
-        let Agents { hot_states, cold_states, goes_whole, .. } = &mut self.agents;
-        let (hot_states, goes_whole) = (&mut hot_states[..], &mut goes_whole[..]);
+        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
+        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
         let mut searcher = Searcher {
             shares: &mut self.shares,
             clients: &mut self.clients,
@@ -132,14 +129,14 @@ impl Allocator {
             if !self.visit_states.is_due(id) {
                 continue;
             }
-            let (hot, goes_whole) = (&mut hot_states[id.index()], &mut goes_whole[id.index()]);
-            let search = if *goes_whole && hot.taker == Taker::NOBODY {
+            let (hot, cached) = (&mut hot_states[id.index()], &mut goes_whole_to[id.index()]);
+            let search = if let Some(requires) = cached.filter(|_| hot.taker == Taker::NOBODY) {
                 if active.is_some_and(|active| active.is_within(&hot.refused_by)) {
                     self.visit_states.set(id, VisitState::Asleep);
                     continue;
                 }
                 let is_blocked = |client| hot.refused_by.contains(client);
-                let (amounts, requires) = (hot.unlisted.plain(), Capabilities::NONE);
+                let amounts = hot.unlisted.plain_quantities();
                 searcher.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked })
             } else {
                 let cold = &mut cold_states[id.index()];
@@ -150,7 +147,7 @@ impl Allocator {
                     return &visits[index..];
                 }
                 let search;
-                (search, *goes_whole) = searcher.search_cold((hot, cold), &mut self.blocked);
+                (search, *cached) = searcher.search_cold((hot, cold), &mut self.blocked);
                 search
             };
             let Search::Found(taker) = search else {

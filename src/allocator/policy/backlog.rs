@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Host;
+use super::{Host, Hosts};
 use crate::allocator::client::ClientId;
 use crate::allocator::holdings::Held;
 use crate::allocator::rules::Basis;
 use crate::allocator::{Allocator, Demand, GrantSize, Opening, PendingTasks};
 use crate::record::{AgentId, FrameworkId, JobId, RoleId};
-use crate::resources::{Resources, Revocable};
+use crate::resources::{Quantities, Resources, Revocable};
 
 /// For tasks that are still pending, the agents on which they have been granted room.
 ///
@@ -78,6 +78,8 @@ pub(super) struct Fit {
 pub(super) struct Backlog {
     groups: Vec<Group>,
     offers: BTreeMap<AgentId, Offers>,
+    /// Whether those may hold room that a pick could add to.
+    has_spare_offers: bool,
     /// The first group that has room on some host; the number of groups if none has.
     current: usize,
     waiting: u64,
@@ -102,7 +104,8 @@ impl Backlog {
             })
         });
         let (groups, waiting) = (groups.collect(), framework.demand.count);
-        let mut backlog = Self { groups, offers: BTreeMap::new(), current: 0, waiting };
+        let mut backlog =
+            Self { groups, offers: BTreeMap::new(), has_spare_offers: false, current: 0, waiting };
         for &(agent, client, offer) in offers {
             *backlog.offers.entry(agent).or_default().spare_mut(client) += offer;
         }
@@ -114,6 +117,7 @@ impl Backlog {
             }
             agents.retain(|id| backlog.offers[id].spare.iter().any(|(_, left)| !left.is_empty()));
         }
+        backlog.has_spare_offers = !agents.is_empty();
         backlog
     }
 
@@ -147,10 +151,10 @@ impl Backlog {
     }
 
     /// Moves on to the first group that has room on a host, and gives what its next task needs.
-    pub fn advance(&mut self, allocator: &Allocator, hosts: &[Host]) -> Option<Resources> {
+    pub fn advance(&mut self, allocator: &Allocator, hosts: &Hosts) -> Option<Resources> {
         while let Some(group) = self.groups.get(self.current) {
-            let left = if group.tasks.count > 0 { self.hosts_left(hosts) } else { &[] };
-            for host in left {
+            let may_have_room = group.tasks.count > 0 && hosts.any(|free| self.may_fit(free));
+            for host in hosts.starting_at(self.first_host()).take_while(|_| may_have_room) {
                 if let Some(fit) = self.untried_fit(allocator, host) {
                     return Some(fit.size.resources);
                 }
@@ -161,9 +165,15 @@ impl Backlog {
         self.next_group().map(|index| self.groups[index].tasks.request.clone())
     }
 
-    /// The hosts on which the next task may still fit.
-    pub fn hosts_left<'a>(&self, hosts: &'a [Host]) -> &'a [Host] {
-        self.groups.get(self.current).map_or(&[], |group| &hosts[group.first_host.get()..])
+    /// The position of the first host on which the next task may still fit.
+    pub fn first_host(&self) -> usize {
+        self.groups.get(self.current).map_or(usize::MAX, |group| group.first_host.get())
+    }
+
+    /// False if the next task fits on no host that has this much free.
+    pub fn may_fit(&self, free: &Quantities) -> bool {
+        let group = self.groups.get(self.current);
+        group.is_some_and(|group| self.has_spare_offers || free.contains(&group.tasks.least))
     }
 
     /// The fit of the next task on a host, unless it has been granted room there in vain.
@@ -245,6 +255,7 @@ impl Backlog {
             *self.offers.entry(agent).or_default().spare_mut(fit.client) += &fit.offer;
             self.groups[index].granted.push(agent);
             self.count_placed(allocator, index, agent, &fit.size);
+            self.has_spare_offers |= self.offers[&agent].spare(fit.client).is_some();
         }
     }
 

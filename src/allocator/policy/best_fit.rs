@@ -15,8 +15,8 @@ impl Policy for BestFitDrf {
         claims.sort_by(|left, right| left.0.total_cmp(&right.0));
         claims.into_iter().find_map(|(_, claim)| {
             let shape = Shape::new(claim.task(), round.total());
-            let hosts = round.hosts_for(claim).map(|host| (shape.distance(host.free()), host));
-            let (_, host) = hosts.min_by(|left, right| left.0.total_cmp(&right.0))?;
+            // Doubles that are not negative order as their bits do.
+            let host = round.best_host(claim, |host| shape.distance(host.free()).to_bits())?;
             Some(Pick::new(claim.framework(), host.agent()))
         })
     }

@@ -2,11 +2,13 @@
 
 mod backlog;
 mod best_fit;
+mod hosts;
 mod per_server;
 mod round;
 mod run;
 
 pub(super) use backlog::Tried;
+pub(super) use hosts::Hosts;
 pub use round::{Claim, Host, Round};
 
 use crate::record::{AgentId, FrameworkId};

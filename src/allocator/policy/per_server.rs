@@ -1,6 +1,8 @@
 //! PS-DSF, from "Per-Server Dominant-Share Fairness" (ICC 2017).
 
-use super::{Pick, Policy, Round};
+use std::cmp::Reverse;
+
+use super::{Host, Pick, Policy, Round};
 
 /// Takes the framework and agent with the least (tasks + 1) / (weight × the tasks that the empty
 /// agent would hold), so that each framework is drawn to the agents that suit it.
@@ -11,11 +13,9 @@ impl Policy for PerServerDominantShares {
         let pairs = round.claims().filter_map(|claim| {
             // What it holds, in tasks of the shape that it is waiting to run.
             let tasks = claim.held().dominant_share(claim.task());
-            let hosts =
-                round.hosts_for(claim).map(|host| (host.total().count_of(claim.task()), host));
-            let (capacity, host) =
-                hosts.min_by_key(|(capacity, _)| std::cmp::Reverse(*capacity))?;
-            let share = (tasks + 1.0) / (claim.weight() * capacity as f64);
+            let capacity = |host: &Host| host.total().count_of(claim.task());
+            let host = round.best_host(claim, |host| Reverse(capacity(host)))?;
+            let share = (tasks + 1.0) / (claim.weight() * capacity(host) as f64);
             Some((share, Pick::new(claim.framework(), host.agent())))
         });
         pairs.min_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, pick)| pick)

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use super::Hosts;
 use super::backlog::Backlog;
 use crate::allocator::{AgentInfo, Allocator, Attributes};
 use crate::engine::{KeyedRandom, Time};
@@ -13,7 +14,7 @@ use crate::resources::Quantities;
 pub struct Round<'a> {
     pub(super) allocator: &'a Allocator,
     pub(super) claims: &'a [Claim],
-    pub(super) hosts: &'a [Host],
+    pub(super) hosts: &'a Hosts,
     pub(super) random: &'a RefCell<KeyedRandom>,
     pub(super) has_read_clock: &'a Cell<bool>,
 }
@@ -57,12 +58,21 @@ impl<'a> Round<'a> {
 
     /// The agents that had something free when the cycle began, in the scenario's `agent_order`.
     pub fn hosts(&self) -> impl Iterator<Item = &'a Host> + use<'a> {
-        self.hosts.iter()
+        self.hosts.starting_at(0)
     }
 
     /// The agents on which the framework's next task [fits](Self::fits).
     pub fn hosts_for(&self, claim: &'a Claim) -> impl Iterator<Item = &'a Host> {
-        claim.backlog.hosts_left(self.hosts).iter().filter(move |host| self.fits(claim, host))
+        let hosts = self.hosts.starting_at(claim.backlog.first_host());
+        hosts.filter(move |host| self.fits(claim, host))
+    }
+
+    /// The first of the [hosts for](Self::hosts_for) a framework that have the least key. The key
+    /// must follow from [`Host::total`] and [`Host::free`] alone: it is asked for once for all
+    /// hosts that are alike in these, so that a pick takes no longer on a large cluster.
+    pub fn best_host<K: Ord>(&self, claim: &Claim, key: impl Fn(&Host) -> K) -> Option<&'a Host> {
+        let key = |host: &Host| claim.backlog.may_fit(host.free()).then(|| key(host));
+        self.hosts.ranked(claim.backlog.first_host(), key).find(|host| self.fits(claim, host))
     }
 
     /// Whether the framework would put its next task on this agent, and the pick would be

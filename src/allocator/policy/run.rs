@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::backlog::Backlog;
-use super::{Claim, Host, Pick, Round};
+use super::{Claim, Hosts, Pick, Round};
 use crate::allocator::Allocator;
 use crate::allocator::client::Framework;
 use crate::allocator::cycle::Stage;
@@ -18,10 +18,13 @@ impl Allocator {
         let Some(mut policy) = self.policy.take() else {
             return false;
         };
+        self.hosts.catch_up(&mut self.agents);
         let mut claims = self.claims();
         let is_waiting = |claim: &Claim| claim.waiting() > 0;
-        let agents = if claims.iter().any(is_waiting) { agents } else { &[] };
-        let mut hosts: Vec<_> = agents.iter().map(|id| self.host(*id)).collect();
+        let mut hosts = std::mem::take(&mut *self.hosts);
+        if claims.iter().any(is_waiting) {
+            hosts.begin(agents);
+        }
         let key = self.clock.random(Stage::Guarantees).bits();
         let (random, has_read_clock) = (RefCell::new(KeyedRandom::new(&[key])), Cell::new(false));
         let mut may_pick = false;
@@ -45,19 +48,13 @@ impl Allocator {
                 break;
             }
         }
-        self.policy = Some(policy);
+        (self.policy, *self.hosts) = (Some(policy), hosts);
         for claim in claims {
             let (tried, starts_over) = claim.backlog.finish(are_all);
             self.frameworks[claim.framework.index()].tried = tried;
             may_pick |= starts_over;
         }
         may_pick
-    }
-
-    fn host(&self, id: AgentId) -> Host {
-        let agent = self.agents.get(id);
-        let (total, free) = (agent.total.quantities(), agent.free().quantities());
-        Host { agent: id, info: agent.info.clone().unwrap_or_default(), total, free }
     }
 
     fn claims(&mut self) -> Vec<Claim> {
@@ -74,20 +71,21 @@ impl Allocator {
             return Vec::new();
         }
         let mut offers = vec![Vec::new(); self.frameworks.len()];
-        for agent in self.agents.iter() {
+        for agent in self.hosts.with_offers().map(|id| self.agents.get(id)) {
             for (holder, offer) in agent.offers() {
                 let framework = self.clients[holder.index()].framework;
                 offers[framework.index()].push((agent.id, holder, offer));
             }
         }
-        let weights = self.shares.relative_weights();
         let claims = with_work.into_iter().map(|(index, tried)| {
             let (framework, known) = (FrameworkId::from_index(index), &self.frameworks[index]);
             let (mut held, mut weight) = (Quantities::default(), 0.0);
             for (_, client) in &known.clients {
                 let node = self.clients[client.index()].node;
                 held += &self.shares.account(node).held;
-                weight += if self.active.contains(*client) { weights[node.index()] } else { 0.0 };
+                if self.active.contains(*client) {
+                    weight += self.shares.relative_weight(node);
+                }
             }
             let backlog = Backlog::new(self, framework, tried, &offers[index]);
             let task = known.demand.task.quantities().min(self.pool());
@@ -98,9 +96,11 @@ impl Allocator {
         claims
     }
 
-    fn grant_pick(&mut self, pick: Pick, claims: &mut [Claim], hosts: &mut [Host]) -> Option<()> {
+    fn grant_pick(&mut self, pick: Pick, claims: &mut [Claim], hosts: &mut Hosts) -> Option<()> {
         let claim = claims.iter_mut().find(|claim| claim.framework == pick.framework)?;
-        let host = hosts.iter_mut().find(|host| host.agent == pick.agent)?;
+        if !hosts.is_in_cycle(pick.agent) {
+            return None;
+        }
         let fit = claim.backlog.fit(self, pick.agent, pick.amount.as_ref())?;
         fit.size.resources.validate().ok()?;
         claim.backlog.note_grant(self, pick.agent, &fit);
@@ -114,7 +114,7 @@ impl Allocator {
         }
         self.mark_unsorted(fit.client);
         let agent = self.agents.get(pick.agent);
-        host.free = agent.free().quantities();
+        hosts.update(agent);
         if agent.free().is_empty() {
             self.visit_states.set(pick.agent, VisitState::Absent);
         }

@@ -97,7 +97,8 @@ impl Probe<'_> {
         let allocator = self.allocator;
         let view =
             SorterView::new(allocator, allocator.clock.at(self.now), Stage::FairShares, agent);
-        let active = view.order_roles().into_iter().flat_map(|role| view.order_clients(role));
+        let active = view.order_roles(&|_| true).into_iter();
+        let active = active.flat_map(|role| view.order_clients(role, &|_| true));
         let all = (0..allocator.clients.len() as u32).map(ClientId);
         let passive = all
             .filter(|id| allocator.clients[id.index()].tracked && !allocator.active.contains(*id));

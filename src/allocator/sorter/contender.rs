@@ -74,7 +74,7 @@ impl<'a> Contender<'a> {
 
     /// Its part of the whole cluster's weight, from 0 to 1.
     pub fn relative_weight(&self) -> f64 {
-        self.view.relative_weight(self.node)
+        self.view.tree.relative_weight(self.node)
     }
 
     /// How many grants it has had.

@@ -40,15 +40,17 @@ impl PerHost {
             Some(hosts) => hosts.get(&agent.name)?,
             None => &nothing,
         };
-        let (work, resources) = context.jobs().next_tasks().find_map(|work| {
-            let job = context
-                .jobs()
-                .job(work.job())
-                .filter(|job| job.role() == plan.role() && job.allows(agent))?;
-            let request = resized(job.request(work), profile);
-            let found = plan.remaining().find(&request, job.revocable());
-            Some((work, found.or((self.settings.check_size == Some(false)).then_some(request))?))
-        })?;
+        let tasks = context.jobs().distinct_tasks();
+        let (work, resources) = tasks
+            .filter(|(job, _)| job.role() == plan.role() && job.allows(agent))
+            .find_map(|(job, work)| {
+                let request = resized(job.request(work), profile);
+                let found = plan.remaining().find(&request, job.revocable());
+                Some((
+                    work,
+                    found.or((self.settings.check_size == Some(false)).then_some(request))?,
+                ))
+            })?;
         let task = context.task_for(work, plan.agent(), resources)?;
         let id = task.id();
         context.add(plan, Operation::Launch(task));

@@ -10,8 +10,8 @@ use crate::record::OfferId;
 
 #[derive(Default)]
 pub struct Pool {
-    /// Oldest first, each with the time at which it came.
-    held: Vec<(Offer, Time)>,
+    /// Oldest first.
+    held: Vec<Offer>,
     pub meter: Meter,
 }
 
@@ -20,20 +20,20 @@ impl Pool {
         self.held.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(Offer, Time)> {
+    pub fn iter(&self) -> impl Iterator<Item = &Offer> {
         self.held.iter()
     }
 
     pub fn hold(&mut self, now: Time, offers: &[Offer]) {
         for offer in offers {
             self.meter.add(now, offer.resources());
-            self.held.push((offer.clone(), now));
+            self.held.push(offer.clone());
         }
     }
 
     pub fn forget(&mut self, now: Time, id: OfferId) {
-        if let Some(index) = self.held.iter().position(|(offer, _)| offer.id() == id) {
-            self.meter.remove(now, self.held.remove(index).0.resources());
+        if let Ok(index) = self.held.binary_search_by_key(&id, Offer::id) {
+            self.meter.remove(now, self.held.remove(index).resources());
         }
     }
 
@@ -41,7 +41,7 @@ impl Pool {
     pub fn plans(&self) -> Vec<Plan> {
         let mut plans: Vec<Plan> = Vec::with_capacity(self.held.len());
         let mut places = FxHashMap::with_capacity_and_hasher(self.held.len(), Default::default());
-        for (offer, _) in &self.held {
+        for offer in &self.held {
             let index = *places.entry((offer.agent(), offer.role())).or_insert(plans.len());
             match plans.get_mut(index) {
                 Some(plan) => drop(plan.merge(offer)),
@@ -82,7 +82,7 @@ impl Pool {
     }
 
     fn take(&mut self, now: Time, mut chosen: impl FnMut(&Offer) -> bool) {
-        self.held.retain(|(offer, _)| {
+        self.held.retain(|offer| {
             let is_chosen = chosen(offer);
             if is_chosen {
                 self.meter.remove(now, offer.resources());

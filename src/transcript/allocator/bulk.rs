@@ -10,7 +10,7 @@ use super::names::numbered_agents;
 use super::replay::Replay;
 use super::{Stop, Stopwatch};
 use crate::allocator::{BATCH, Grant};
-use crate::resources::{Plain, Resources};
+use crate::resources::Resources;
 
 const LINES_HASHED_AT_ONCE: usize = 128;
 
@@ -62,11 +62,11 @@ impl Replay<'_> {
     fn digest(&self) -> String {
         let (mut hasher, mut lines) = (Sha256::new(), String::new());
         // Offers of the same plain amounts are mostly the same in all else, and printing is slow.
-        let mut texts: FxHashMap<Plain, (&Resources, String)> = FxHashMap::default();
+        let mut texts: FxHashMap<[i64; 4], (&Resources, String)> = FxHashMap::default();
         for grants in self.cycle.offers.chunks(LINES_HASHED_AT_ONCE) {
             for grant @ Grant { resources, .. } in grants {
                 let print = || (resources, resources.to_string());
-                let printed = texts.entry(resources.plain()).or_insert_with(print);
+                let printed = texts.entry(resources.standard_amounts()).or_insert_with(print);
                 if !printed.0.is_same(resources) {
                     *printed = print();
                 }

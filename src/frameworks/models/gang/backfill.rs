@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Gang;
-use super::offers::{first_job, later_jobs, launch, may_cover};
+use super::offers::{first_job, launch, may_cover};
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Plan};
 use crate::machines::WorkId;
-use crate::record::AgentId;
+use crate::record::{AgentId, JobId};
 use crate::resources::{Quantities, Resources};
+use crate::work::Cursor;
 
 /// When the first job is expected to fit, from the hoard and what the gang's own jobs give back.
 struct Promise {
@@ -70,23 +71,36 @@ impl Promise {
 
     /// Gives a job that outlasts the promise its places, if the first job can do without them.
     fn spares(&mut self, job: &Job, plans: &[Plan], places: &[(WorkId, usize)]) -> bool {
-        let (free, spare) = (self.free.clone(), self.spare);
+        let saved = |&(_, index): &(WorkId, usize)| {
+            let agent = plans[index].agent();
+            (agent, self.free.get(&agent).cloned().unwrap_or_default())
+        };
+        let (free, spare): (Vec<_>, _) = (places.iter().map(saved).collect(), self.spare);
         for &(work, index) in places {
             self.change(plans[index].agent(), |free| *free -= &amounts(job.request(work)));
         }
         let is_harmless = self.spare >= 0;
         if !is_harmless {
-            (self.free, self.spare) = (free, spare);
+            self.free.extend(free);
+            self.spare = spare;
         }
         is_harmless
     }
 }
 
+/// The next job with a task that would fit on its own. It comes once for each such stage.
+fn next_candidate(context: &Context<'_>, cursor: &mut Cursor, plans: &[Plan]) -> Option<JobId> {
+    let fits = |_: &Job, work| plans.iter().any(|plan| context.fit(plan, work).is_some());
+    context.jobs().next_fitting(cursor, fits).map(WorkId::job)
+}
+
 impl Gang {
     pub(super) fn backfill(&mut self, context: &mut Context<'_>, plans: &mut [Plan]) {
-        let mut promise = None;
-        for id in later_jobs(context) {
-            let Some(job) = context.jobs().job(id) else {
+        let (mut promise, mut cursor) = (None, Cursor::default());
+        let mut tried = first_job(context).map(Job::id);
+        while let Some(id) = next_candidate(context, &mut cursor, plans) {
+            let is_new = tried.replace(id) != Some(id);
+            let Some(job) = context.jobs().job(id).filter(|_| is_new) else {
                 continue;
             };
             if !self.is_ready(context, job) || !may_cover(self.pool.meter.level(), job) {

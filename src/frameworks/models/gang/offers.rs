@@ -4,7 +4,7 @@ use super::{Backfill, Gang, is_fatal_loss};
 use crate::frameworks::{Context, Job, Plan, Retry, Stop};
 use crate::machines::WorkId;
 use crate::master::Offer;
-use crate::record::{JobId, JobOutcome, TaskOutcome};
+use crate::record::{JobOutcome, TaskOutcome};
 use crate::resources::Scalar;
 
 /// A quick test that spares most trials: are there enough cpus and memory in all?
@@ -59,7 +59,7 @@ impl Gang {
         let Some(first) = first_job(context) else {
             return self.pool.decline_all(context);
         };
-        let offers = self.pool.iter().map(|(offer, _)| offer);
+        let offers = self.pool.iter();
         let useless: Vec<_> =
             offers.filter(|offer| !is_of_use(context, first, offer)).map(Offer::id).collect();
         if !useless.is_empty() {
@@ -105,13 +105,6 @@ impl Gang {
 
 pub fn first_job<'a>(context: &'a Context<'_>) -> Option<&'a Job> {
     context.jobs().job(context.jobs().next_tasks().next()?.job())
-}
-
-/// The jobs behind the first, each once.
-pub fn later_jobs(context: &Context<'_>) -> Vec<JobId> {
-    let mut jobs: Vec<_> = context.jobs().next_tasks().map(WorkId::job).collect();
-    jobs.dedup();
-    jobs.into_iter().skip(1).collect()
 }
 
 fn is_of_use(context: &Context<'_>, job: &Job, offer: &Offer) -> bool {

@@ -15,6 +15,8 @@ use settings::{JobSettings, Settings, USUAL_REPLICAS};
 
 /// A job's first stage.
 struct Maps {
+    /// The job's place in the framework's order.
+    rank: i64,
     count: u32,
     finished: u32,
     /// Where the input lies, by agent and by map.
@@ -34,6 +36,10 @@ enum Slot {
 pub struct Hadoop {
     settings: Settings,
     jobs: BTreeMap<JobId, Maps>,
+    /// The jobs that have pending reduces, by rank.
+    with_reduces: BTreeSet<(i64, JobId)>,
+    /// All agents by id, to draw replicas from.
+    agents: Vec<AgentId>,
     /// The agents that run a tracker, with their tasks by slot.
     trackers: BTreeMap<AgentId, [u32; 2]>,
     tasks: BTreeMap<TaskId, (AgentId, Slot)>,
@@ -47,26 +53,32 @@ pub struct Hadoop {
     remote_maps: u64,
 }
 
-fn next_tasks<'a>(context: &'a Context<'_>, slot: Slot) -> impl Iterator<Item = (&'a Job, WorkId)> {
-    let tasks = context.jobs().next_tasks();
-    tasks
-        .filter_map(|work| Some((context.jobs().job(work.job())?, work)))
-        .filter(move |(job, work)| (job.stage_of(*work) == 0) == (slot == Slot::Map))
+fn is_map(job: &Job, work: WorkId) -> bool {
+    job.stage_of(work) == 0
+}
+
+fn has_pending_maps(context: &Context<'_>) -> bool {
+    let jobs = context.jobs();
+    jobs.next_tasks().any(|work| jobs.job(work.job()).is_some_and(|job| is_map(job, work)))
+}
+
+fn next_reduces(job: &Job) -> impl Iterator<Item = WorkId> {
+    job.pending_by_stage().map(|(work, _)| work).filter(|work| !is_map(job, *work))
 }
 
 impl Hadoop {
     /// Adds up the time for which maps have been wanted.
     fn clock(&mut self, context: &Context<'_>) {
         self.waited += self.waiting_since.map_or(Duration::ZERO, |since| context.now() - since);
-        self.waiting_since = next_tasks(context, Slot::Map).next().map(|_| context.now());
+        self.waiting_since = has_pending_maps(context).then(|| context.now());
     }
 
     /// The map to run here, and whether its input is here.
     fn choose_map(&self, context: &Context<'_>, plan: &Plan) -> Option<(WorkId, bool)> {
         let takes_any = self.last_map_was_remote || self.waited >= self.settings.locality_wait;
-        let mut fitting =
-            next_tasks(context, Slot::Map).filter(|&(_, work)| context.fit(plan, work).is_some());
-        fitting.find_map(|(job, first)| {
+        let mut fitting = context.jobs().fitting_tasks(|_, work| context.fit(plan, work).is_some());
+        fitting.find_map(|first| {
+            let job = context.jobs().job(first.job()).filter(|job| is_map(job, first))?;
             let here = self.jobs.get(&job.id())?.local.range((plan.agent(), first)..);
             let mut here = here.take_while(|(agent, _)| *agent == plan.agent());
             let local = here.find(|&&(_, work)| job.is_pending(work));
@@ -80,7 +92,7 @@ impl Hadoop {
         plan: &Plan,
         [maps, reduces]: [u32; 2],
     ) -> Option<WorkId> {
-        if self.trackers.len() <= 1 && next_tasks(context, Slot::Map).next().is_some() {
+        if self.trackers.len() <= 1 && has_pending_maps(context) {
             return None;
         }
         let is_due = |job: &Job| {
@@ -93,12 +105,25 @@ impl Hadoop {
                         >= part.map_or(0.05, Fraction::get) * f64::from(maps.count)
                 })
         };
-        next_tasks(context, Slot::Reduce)
-            .find(|&(job, work)| is_due(job) && context.fit(plan, work).is_some())
-            .map(|(_, work)| work)
+        let book = context.jobs();
+        let jobs = self.with_reduces.iter().filter_map(|&(_, id)| book.job(id));
+        let jobs = jobs.filter(|job| book.focus().is_none_or(|id| id == job.id()) && is_due(job));
+        jobs.flat_map(next_reduces).find(|&work| context.fit(plan, work).is_some())
+    }
+
+    /// Brings a job's entry among those with pending reduces up to date.
+    fn note_reduces(&mut self, context: &Context<'_>, id: JobId) {
+        let Some(maps) = self.jobs.get(&id) else {
+            return;
+        };
+        match context.jobs().job(id).and_then(|job| next_reduces(job).next()) {
+            Some(_) => self.with_reduces.insert((maps.rank, id)),
+            None => self.with_reduces.remove(&(maps.rank, id)),
+        };
     }
 
     fn place_one(&mut self, context: &mut Context<'_>, plan: &mut Plan) -> Option<()> {
+        context.next_fit(plan)?;
         let load @ [maps, reduces] = self.trackers.get(&plan.agent()).copied().unwrap_or_default();
         let has_room = |slots: Option<u32>, used| slots.is_none_or(|slots| used < slots);
         let map = has_room(self.settings.map_slots, maps)
@@ -108,7 +133,11 @@ impl Hadoop {
             has_room(self.settings.reduce_slots, reduces) && (map.is_none() || reduces < maps);
         let (task, slot) =
             match takes_reduce.then(|| self.choose_reduce(context, plan, load)).flatten() {
-                Some(reduce) => (self.place_reduce(context, plan, reduce)?, Slot::Reduce),
+                Some(reduce) => {
+                    let task = self.place_reduce(context, plan, reduce)?;
+                    self.note_reduces(context, reduce.job());
+                    (task, Slot::Reduce)
+                }
                 None => (self.place_map(context, plan, map?)?, Slot::Map),
             };
         self.trackers.entry(plan.agent()).or_default()[slot as usize] += 1;
@@ -196,31 +225,39 @@ impl Framework for Hadoop {
         let settings = job.settings::<JobSettings>().cloned().unwrap_or_default();
         let first_stage = job.pending().filter(|&work| job.stage_of(work) == 0);
         let mut inputs: BTreeMap<_, _> = first_stage.map(|work| (work, Vec::new())).collect();
-        let mut agents = match &settings.input_on {
-            Some(names) => agents_named(context, "input_on", names),
-            None => context.agents().collect(),
-        };
+        let rank = job.rank();
+        self.agents.extend(context.agents().skip(self.agents.len()));
+        let mut named = settings.input_on.map(|names| agents_named(context, "input_on", &names));
+        let agents = named.as_mut().unwrap_or(&mut self.agents);
+        let mut swaps = Vec::new();
         let replicas = agents.len().min(settings.replicas.unwrap_or(USUAL_REPLICAS) as usize);
         let mut local = BTreeSet::new();
         for (&work, holders) in &mut inputs {
             for index in 0..replicas {
                 let other = index + context.random().below((agents.len() - index) as u64) as usize;
                 agents.swap(index, other);
+                swaps.push((index, other));
                 local.insert((agents[index], work));
             }
             holders.extend(&agents[..replicas]);
         }
+        // Undoing the draws is quicker than listing all agents for each job.
+        swaps.into_iter().rev().for_each(|(index, other)| agents.swap(index, other));
         let count = inputs.len() as u32;
-        self.jobs
-            .insert(id, Maps { count, finished: 0, local, inputs, shuffling: BTreeMap::new() });
+        self.jobs.insert(
+            id,
+            Maps { rank, count, finished: 0, local, inputs, shuffling: BTreeMap::new() },
+        );
     }
 
-    fn work_queued(&mut self, context: &mut Context<'_>, _: JobId) {
+    fn work_queued(&mut self, context: &mut Context<'_>, job: JobId) {
+        self.note_reduces(context, job);
         self.clock(context);
         context.expect_progress(self.settings.locality_wait);
     }
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
+        self.note_reduces(context, job);
         self.jobs.remove(&job);
         self.clock(context);
     }
@@ -253,9 +290,8 @@ impl Framework for Hadoop {
 
     fn retry(&mut self, context: &mut Context<'_>, stop: &Stop) -> Retry {
         let retry = context.usual_retry(stop);
-        let is_map =
-            context.jobs().job(stop.work.job()).is_some_and(|job| job.stage_of(stop.work) == 0);
-        if is_map && retry == Retry::Never && stop.outcome != TaskOutcome::Finished {
+        let was_map = context.jobs().job(stop.work.job()).is_some_and(|job| is_map(job, stop.work));
+        if was_map && retry == Retry::Never && stop.outcome != TaskOutcome::Finished {
             self.doomed = Some(stop.work.job());
         }
         retry

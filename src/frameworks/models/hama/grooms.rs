@@ -1,13 +1,13 @@
 //! Grooms: launching them, giving them their peers, and releasing them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Hama, settings_of};
 use crate::frameworks::models::support::{find_beside, overhead_on, room_beside};
-use crate::frameworks::{Context, Plan, Retry};
+use crate::frameworks::{Context, Job, Plan, Retry};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Operation;
-use crate::record::{AgentId, JobOutcome, Reason, RoleId, TaskId, TaskOutcome};
+use crate::record::{AgentId, JobId, JobOutcome, Reason, RoleId, TaskId, TaskOutcome};
 use crate::resources::{Resources, Revocable};
 
 pub struct Groom {
@@ -22,22 +22,21 @@ pub struct Groom {
 /// The next peer for an agent with this much free: one that prefers it, else one that runs anywhere.
 fn next_peer(
     context: &Context<'_>,
-    agent: AgentId,
-    role: RoleId,
+    choosy_jobs: &BTreeSet<JobId>,
+    (agent, role): (AgentId, RoleId),
     free: &Resources,
 ) -> Option<(WorkId, Resources)> {
-    let host = context.agent(agent);
-    [true, false].into_iter().find_map(|with_preference| {
-        context.jobs().next_tasks().find_map(|work| {
-            let job = context.jobs().job(work.job())?;
-            let is_queued_here = match &settings_of(context, work.job())?.preferred_hosts {
-                Some(hosts) => with_preference && hosts.contains(&host.name),
-                None => !with_preference,
-            };
-            let is_welcome = is_queued_here && job.role() == role && job.allows(host);
-            Some((work, is_welcome.then(|| free.find(job.request(work), job.revocable()))??))
-        })
-    })
+    let (host, book) = (context.agent(agent), context.jobs());
+    let slot = |job: &Job, work| {
+        let is_welcome = job.role() == role && job.allows(host);
+        is_welcome.then(|| free.find(job.request(work), job.revocable()))?
+    };
+    let fitting = || book.fitting_tasks(|job, work| slot(job, work).is_some());
+    let hosts = |work: &WorkId| settings_of(context, work.job())?.preferred_hosts.as_ref();
+    let prefers_it = |work: &WorkId| hosts(work).is_some_and(|hosts| hosts.contains(&host.name));
+    let preferring = if choosy_jobs.is_empty() { None } else { fitting().find(prefers_it) };
+    let work = preferring.or_else(|| fitting().find(|work| hosts(work).is_none()))?;
+    Some((work, slot(book.job(work.job())?, work)?))
 }
 
 impl Hama {
@@ -63,7 +62,7 @@ impl Hama {
         plan: &mut Plan,
     ) -> Option<()> {
         let (agent, role) = (plan.agent(), plan.role());
-        let (first, slot) = next_peer(context, agent, role, plan.remaining())?;
+        let (first, slot) = next_peer(context, &self.choosy_jobs, (agent, role), plan.remaining())?;
         let job = context.jobs().job(first.job())?;
         let overhead = overhead_on(context, agent, &self.overhead);
         let others = plan.other_choices(job.request(first), job.revocable(), &overhead);
@@ -77,10 +76,10 @@ impl Hama {
                 Err(_) => return None,
             };
             let free = if free.is_plain() { free } else { room_beside(&slot, &free) };
-            next_peer(context, agent, role, &free).map(|_| (own, free))
+            next_peer(context, &self.choosy_jobs, (agent, role), &free).map(|_| (own, free))
         })?;
         let (mut whole, mut peers) = (own, BTreeMap::new());
-        while let Some((work, slot)) = next_peer(context, agent, role, &free) {
+        while let Some((work, slot)) = next_peer(context, &self.choosy_jobs, (agent, role), &free) {
             // One container cannot hold a resource both as firm and as revocable.
             if !free.is_plain() && slot.validate().is_ok() && (&whole + &slot).validate().is_err() {
                 break;
@@ -105,7 +104,8 @@ impl Hama {
     pub(super) fn fill_free_slots(&mut self, context: &mut Context<'_>) {
         let mut due = Vec::new();
         for (&id, groom) in self.grooms.iter_mut().filter(|(_, groom)| !groom.free.is_empty()) {
-            while let Some((work, slot)) = next_peer(context, groom.agent, groom.role, &groom.free)
+            while let Some((work, slot)) =
+                next_peer(context, &self.choosy_jobs, (groom.agent, groom.role), &groom.free)
             {
                 groom.free -= &slot;
                 groom.peers.insert(work, slot);

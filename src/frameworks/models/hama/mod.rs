@@ -4,7 +4,7 @@ mod grooms;
 mod settings;
 mod supersteps;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::support::{Alarms, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
@@ -31,6 +31,8 @@ pub struct Hama {
     /// Each assigned peer's groom.
     seats: BTreeMap<WorkId, TaskId>,
     runs: BTreeMap<JobId, Run>,
+    /// The jobs that have `preferred_hosts`.
+    choosy_jobs: BTreeSet<JobId>,
     alarms: Alarms<Alarm>,
     counts: Counts,
 }
@@ -64,6 +66,7 @@ impl Framework for Hama {
         self.runs.insert(job, Run::default());
         if let Some(names) = settings_of(context, job).and_then(|job| job.preferred_hosts.clone()) {
             agents_named(context, "preferred_hosts", &names);
+            self.choosy_jobs.insert(job);
         }
     }
 
@@ -78,7 +81,8 @@ impl Framework for Hama {
             run.halt(&mut self.alarms);
             self.alarms.call_off(&mut run.detection);
         }
-        let peers: Vec<_> = self.seats.keys().copied().filter(|work| work.job() == job).collect();
+        self.choosy_jobs.remove(&job);
+        let peers: Vec<_> = self.seats.range(WorkId::all_of(job)).map(|(work, _)| *work).collect();
         peers.into_iter().for_each(|work| self.strike(context, work));
     }
 

@@ -12,6 +12,7 @@ use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
 use crate::record::{AgentId, JobId, JobOutcome, TaskId, TaskOutcome, TaskState};
+use crate::work::Cursor;
 use backoff::Backoff;
 use residents::Residents;
 use settings::{JobSettings, Settings};
@@ -72,14 +73,16 @@ impl Marathon {
     fn fill(&mut self, context: &mut Context<'_>, plan: &mut Plan, mut room: u32) {
         while room > 0 && context.next_fit(plan).is_some() {
             let before = room;
-            let turns: Vec<_> = context
+            let mut cursor = Cursor::default();
+            while let Some(work) = context
                 .jobs()
-                .next_tasks()
-                .filter(|work| !self.is_backing_off(work.job()))
-                .collect();
-            for work in turns {
+                .next_fitting(&mut cursor, |_, work| context.fit(plan, work).is_some())
+            {
                 if room == 0 || !self.has_token(context.now()) {
                     return;
+                }
+                if self.is_backing_off(work.job()) {
+                    continue;
                 }
                 if settings_of(context, work.job()).is_some_and(|app| app.volume.is_some()) {
                     room -= u32::from(self.reserve(context, plan, work).is_some());
@@ -164,7 +167,9 @@ impl Framework for Marathon {
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
         self.reset_backoff(job);
-        self.leaving.retain(|work| work.job() != job);
+        while let Some(&work) = self.leaving.range(WorkId::all_of(job)).next() {
+            self.leaving.remove(&work);
+        }
         if self.residents.wipe(job) {
             self.offers_wanted(context);
         }

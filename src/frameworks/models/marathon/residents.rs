@@ -69,7 +69,7 @@ impl Residents {
 
     /// Gives up the homes of an app, and says whether it had any.
     pub fn wipe(&mut self, job: JobId) -> bool {
-        let own: Vec<_> = self.homes.keys().copied().filter(|work| work.job() == job).collect();
+        let own: Vec<_> = self.homes.range(WorkId::all_of(job)).map(|(work, _)| *work).collect();
         for home in own.iter().filter_map(|&work| self.forget(work)).collect::<Vec<_>>() {
             self.leftovers.insert(home.name, home.resources);
         }

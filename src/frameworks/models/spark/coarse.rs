@@ -82,8 +82,7 @@ impl Coarse {
         if self.is_at_limit() || is_excluded || self.waits_for_locality(context, agent) {
             return None;
         }
-        let waiting =
-            jobs.next_tasks().filter_map(|work| Some(Pattern::of(jobs.job(work.job())?, work)));
+        let waiting = jobs.distinct_tasks().map(|(job, work)| Pattern::of(job, work));
         let (pattern, (cores, resources)) = waiting
             .chain(self.pattern.clone().filter(|_| !jobs.has_pending()))
             .filter(|pattern| {
@@ -115,16 +114,17 @@ impl Coarse {
 
     fn begin_task(&mut self, context: &mut Context<'_>, id: TaskId) -> Option<()> {
         let executor = self.executors.get_mut(&id)?;
-        let (work, share) = context.jobs().next_tasks().find_map(|work| {
-            let job = context.jobs().job(work.job()).filter(|job| job.role() == executor.role)?;
-            let tenure = if job.revocable() == Revocable::Never {
-                Revocable::Never
-            } else {
-                Revocable::Prefer
-            };
-            let share = executor.room.find(job.request(work), tenure)?;
-            job.allows(context.agent(executor.agent)).then_some((work, share))
-        })?;
+        let tasks = context.jobs().distinct_tasks();
+        let (work, share) =
+            tasks.filter(|(job, _)| job.role() == executor.role).find_map(|(job, work)| {
+                let tenure = if job.revocable() == Revocable::Never {
+                    Revocable::Never
+                } else {
+                    Revocable::Prefer
+                };
+                let share = executor.room.find(job.request(work), tenure)?;
+                job.allows(context.agent(executor.agent)).then_some((work, share))
+            })?;
         executor.room -= &share;
         executor.tasks.insert(work);
         self.alarms.call_off(&mut executor.idle_alarm);
@@ -259,7 +259,7 @@ impl Framework for Coarse {
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
         self.failures.counts.remove(&job);
-        let left: Vec<_> = self.running.keys().copied().filter(|work| work.job() == job).collect();
+        let left: Vec<_> = self.running.range(WorkId::all_of(job)).map(|(work, _)| *work).collect();
         left.into_iter().for_each(|work| self.vacate(work));
         if !is_application_over(context, &self.settings) {
             return self.dispatch(context);

@@ -41,19 +41,21 @@ impl Fine {
         context.next_fit(plan)?;
         let cores = self.settings.executor_cores.unwrap_or(1);
         let own = executor_base(context, agent, cores, &self.settings);
-        let (work, resources, place, executor) = context.jobs().next_tasks().find_map(|work| {
-            let (job, first) = (context.jobs().job(work.job())?, context.fit(plan, work)?);
-            let others = plan.other_choices(job.request(work), job.revocable(), &own);
-            [first].into_iter().chain(others.into_iter().flatten()).find_map(|resources| {
-                let place = (agent, plan.role(), !resources.revocable().is_empty());
-                let executor = self.current.get(&place).cloned().or_else(|| {
-                    let left = plan.remaining() - &resources;
-                    Some(Executor::new(self.launched, find_beside(&resources, &own, &left)?))
-                })?;
-                let is_valid = !place.2 || (&resources + executor.resources()).validate().is_ok();
-                is_valid.then_some((work, resources, place, executor))
-            })
-        })?;
+        let (work, resources, place, executor) =
+            context.jobs().distinct_tasks().find_map(|(job, work)| {
+                let first = context.fit(plan, work)?;
+                let others = plan.other_choices(job.request(work), job.revocable(), &own);
+                [first].into_iter().chain(others.into_iter().flatten()).find_map(|resources| {
+                    let place = (agent, plan.role(), !resources.revocable().is_empty());
+                    let executor = self.current.get(&place).cloned().or_else(|| {
+                        let left = plan.remaining() - &resources;
+                        Some(Executor::new(self.launched, find_beside(&resources, &own, &left)?))
+                    })?;
+                    let is_valid =
+                        !place.2 || (&resources + executor.resources()).validate().is_ok();
+                    is_valid.then_some((work, resources, place, executor))
+                })
+            })?;
         let task = context.task_for(work, agent, resources)?;
         self.launched += u64::from(self.current.insert(place, executor.clone()).is_none());
         *self.loads.entry(executor.id()).or_default() += 1;

@@ -1,21 +1,24 @@
 //! `fenzo`: holds offers, and gives each task to the host of the highest fitness.
 
+mod hosts;
+
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::pool::Pool;
 use super::support::Alarms;
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
-use crate::frameworks::{Context, Counter, Findings, Framework, GrantSize, Job, Plan, Site};
+use crate::frameworks::{Context, Counter, Findings, Framework, GrantSize, Job, Site};
 use crate::input::{Fraction, OneOrMany};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
 use crate::record::{AgentId, JobId, OfferId, TaskId};
 use crate::resources::{Quantities, Resources, Scalar};
-use crate::work::{Constraint, Spread};
+use crate::work::{Constraint, Cursor, Spread};
+use hosts::{HostId, Hosts, Load};
 
 const MOMENT: Duration = Duration::from_micros(1);
 /// Fenzo scores hosts so many at a time, and finishes a batch in which one is good enough.
@@ -79,9 +82,7 @@ pub struct JobSettings {
 pub struct Fenzo {
     settings: Settings,
     measured: Vec<String>,
-    pool: Pool,
-    /// What its tasks hold on each agent.
-    running: BTreeMap<AgentId, Quantities>,
+    hosts: Hosts,
     tasks: BTreeMap<TaskId, (AgentId, Quantities)>,
     alarms: Alarms<()>,
     next_round: Option<(Time, u64)>,
@@ -104,16 +105,27 @@ fn preferences<'a>(context: &Context<'_>, job: &'a Job) -> Vec<(&'a Constraint, 
     constraints.map(with_spread).collect()
 }
 
+/// The remaining 0.15 is for Fenzo's resource sets, which no task here asks for.
+fn score(fitness: f64, preferences_met: f64) -> f64 {
+    0.35 * fitness + 0.5 * preferences_met
+}
+
+/// No host with less on offer has room for the task. Other names may be counts of ports.
+fn least_offer(job: &Job, work: WorkId) -> Quantities {
+    let mut least = job.request(work).quantities();
+    least.retain_custom(|_| false);
+    least
+}
+
 impl Fenzo {
-    fn fitness(&self, plan: &Plan, task: &Quantities) -> f64 {
+    fn fitness(&self, load: &Load, task: &Quantities) -> f64 {
         if self.settings.fitness == Fitness::Constant {
             return 1.0;
         }
         let (mut sum, mut count) = (0.0, 0.0);
         for name in &self.measured {
-            let running =
-                self.running.get(&plan.agent()).map_or(0.0, |running| running.get(name).to_f64());
-            let whole = running + plan.remaining().scalar(name).to_f64();
+            let running = load.running.get(name).to_f64();
+            let whole = running + load.offered.get(name).to_f64();
             if whole > 0.0 {
                 (sum, count) = (sum + (running + task.get(name).to_f64()) / whole, count + 1.0);
             }
@@ -125,73 +137,77 @@ impl Fenzo {
         }
     }
 
-    /// The index of the best of the `open` plans, which are in the order of their agents.
-    fn best_host(
-        &self,
-        context: &Context<'_>,
-        plans: &[Plan],
-        open: &[usize],
-        work: WorkId,
-    ) -> Option<usize> {
+    /// The host of the highest score for a task, and of those the first by agent.
+    fn best_host(&self, context: &Context<'_>, work: WorkId) -> Option<HostId> {
         let job = context.jobs().job(work.job())?;
         let (preferences, task) = (preferences(context, job), job.request(work).quantities());
-        let mut best = None;
-        let mut last_batch = usize::MAX;
-        for &index in open {
-            if index / HOSTS_IN_A_BATCH > last_batch {
-                break;
-            }
-            let plan = &plans[index];
-            let fitness = self.fitness(plan, &task);
-            if fitness <= 0.0 || context.fit(plan, work).is_none() {
-                continue;
-            }
-            let met = preferences.iter().filter(|(constraint, spread)| {
-                constraint.allows(context.agent(plan.agent()), spread)
+        let least = least_offer(job, work);
+        let groups = self.hosts.by_load().filter(|(load, _)| load.offered.contains(&least));
+        let groups = groups.map(|(load, hosts)| (self.fitness(load, &task), hosts));
+        let groups: Vec<_> = groups.filter(|(fitness, _)| *fitness > 0.0).collect();
+        let score_of = |fitness, host: HostId| {
+            context.fit(self.hosts.plan(host), work)?;
+            let met = preferences
+                .iter()
+                .filter(|(constraint, spread)| constraint.allows(context.agent(host.0), spread));
+            Some(match preferences.len() {
+                0 => score(fitness, 1.0),
+                count => score(fitness, met.count() as f64 / count as f64),
+            })
+        };
+        let first_good = self.settings.good_enough.and_then(|enough| {
+            let is_good = |score: f64| score > enough.get();
+            let hopeful = groups.iter().filter(|(fitness, _)| is_good(score(*fitness, 1.0)));
+            let firsts = hopeful.filter_map(|(fitness, hosts)| {
+                hosts.iter().find(|host| score_of(*fitness, **host).is_some_and(is_good))
             });
-            let soft = match preferences.len() {
-                0 => 1.0,
-                count => met.count() as f64 / count as f64,
-            };
-            // The remaining 0.15 is for Fenzo's resource sets, which no task here asks for.
-            let score = 0.35 * fitness + 0.5 * soft;
-            if best.is_none_or(|(_, highest)| score > highest) {
-                best = Some((index, score));
-            }
-            let is_unbeatable = fitness >= 1.0 && soft >= 1.0;
-            if is_unbeatable {
-                break;
-            }
-            if self.settings.good_enough.is_some_and(|enough| score > enough.get()) {
-                last_batch = index / HOSTS_IN_A_BATCH;
+            firsts.min()
+        });
+        let last = first_good.and_then(|good| {
+            let mut batch_ends =
+                self.hosts.ids().skip(HOSTS_IN_A_BATCH - 1).step_by(HOSTS_IN_A_BATCH);
+            batch_ends.find(|end| end >= good)
+        });
+        let mut best: Option<(f64, Reverse<HostId>)> = None;
+        for &(fitness, hosts) in &groups {
+            for &host in hosts.iter().take_while(|host| last.is_none_or(|last| **host <= last)) {
+                if Some((score(fitness, 1.0), Reverse(host))) < best {
+                    break;
+                }
+                let rated = score_of(fitness, host).map(|score| (score, Reverse(host)));
+                best = if rated > best { rated } else { best };
             }
         }
-        best.map(|(index, _)| index)
+        best.map(|(_, Reverse(host))| host)
+    }
+
+    fn has_room(&self, context: &Context<'_>, job: &Job, work: WorkId) -> bool {
+        let least = least_offer(job, work);
+        let groups = self.hosts.by_load().filter(|(load, _)| load.offered.contains(&least));
+        let mut hosts = groups.flat_map(|(_, hosts)| hosts);
+        hosts.any(|host| context.fit(self.hosts.plan(*host), work).is_some())
     }
 
     fn assign(&mut self, context: &mut Context<'_>) {
-        let mut plans = self.pool.plans();
-        plans.sort_by_key(Plan::agent);
-        let mut open: Vec<_> =
-            (0..plans.len()).filter(|&index| context.next_fit(&plans[index]).is_some()).collect();
-        let heads: Vec<_> = context.jobs().next_tasks().take_while(|_| !open.is_empty()).collect();
-        for head in heads {
+        let (mut cursor, mut used) = (Cursor::default(), BTreeSet::new());
+        while let Some(head) =
+            context.jobs().next_fitting(&mut cursor, |job, work| self.has_room(context, job, work))
+        {
             while let Some(work) = next_of_stage(context, head)
-                && let Some(index) = self.best_host(context, &plans, &open, work)
+                && let Some(host) = self.best_host(context, work)
+                && let Some(plan) = self.hosts.plan_mut(host)
+                && let Some(held) = context.fit(plan, work).map(|held| held.quantities())
+                && let Some(task) = context.place(plan, work)
             {
-                let plan = &mut plans[index];
-                let held = context.fit(plan, work).unwrap_or_default().quantities();
-                let Some(task) = context.place(plan, work) else {
-                    break;
-                };
-                *self.running.entry(plan.agent()).or_default() += &held;
-                self.tasks.insert(task, (plan.agent(), held));
-                if context.next_fit(plan).is_none() {
-                    open.retain(|&other| other != index);
-                }
+                self.hosts.change_running(host.0, |running| *running += &held);
+                self.tasks.insert(task, (host.0, held));
+                used.insert(host);
             }
         }
-        self.pool.submit(context, plans);
+        let now = context.now();
+        used.into_iter()
+            .filter_map(|id| self.hosts.take(now, id))
+            .for_each(|it| context.submit(it));
     }
 
     /// Gives back hosts with an expired offer, and says when more may be due.
@@ -201,26 +217,27 @@ impl Fenzo {
         if now - *last > expiry {
             *count = 0;
         }
-        let expired = self.pool.iter().take_while(|(_, since)| now - *since > expiry);
-        let hosts: BTreeSet<_> = expired.map(|(offer, _)| offer.agent()).collect();
-        let mut hosts = Vec::from_iter(hosts);
+        let expired = self.hosts.offers().take_while(|(_, since)| now - *since > expiry);
+        let mut hosts: Vec<_> = expired.map(|(offer, _)| offer.agent()).collect();
+        hosts.sort_unstable();
+        hosts.dedup();
         context.random().shuffle(&mut hosts);
         hosts.truncate((self.settings.max_rejections - *count) as usize);
         if !hosts.is_empty() {
             (*count, *last) = (*count + hosts.len() as u32, now);
             self.rejections += hosts.len() as u64;
-            hosts.sort_unstable();
-            self.pool.decline(context, context.refuse(), |offer| {
-                hosts.binary_search(&offer.agent()).is_ok()
-            });
+            let ids: Vec<_> = hosts.into_iter().flat_map(|agent| self.hosts.on(agent)).collect();
+            let plans = ids.into_iter().filter_map(|id| self.hosts.take(now, id));
+            let offers: BTreeSet<_> = plans.flat_map(|plan| plan.offers().to_vec()).collect();
+            offers.into_iter().for_each(|offer| context.decline_for(offer, context.refuse()));
         }
-        let &(_, oldest) = self.pool.iter().next()?;
+        let &(_, oldest) = self.hosts.offers().next()?;
         let since = if *count < self.settings.max_rejections { oldest } else { oldest.max(*last) };
         Some(since + expiry + MOMENT)
     }
 
     fn round(&mut self, context: &mut Context<'_>) {
-        if context.jobs().has_pending() && !self.pool.is_empty() {
+        if context.jobs().has_pending() && !self.hosts.is_empty() {
             self.assign(context);
         }
         if let Some(due) = self.reject_expired(context) {
@@ -251,7 +268,7 @@ fn next_of_stage(context: &Context<'_>, head: WorkId) -> Option<WorkId> {
 
 impl Framework for Fenzo {
     fn offers(&mut self, context: &mut Context<'_>, offers: &[Offer]) {
-        self.pool.hold(context.now(), offers);
+        offers.iter().for_each(|offer| self.hosts.hold(context.now(), offer));
         self.round_from(context, context.now());
     }
 
@@ -260,14 +277,14 @@ impl Framework for Fenzo {
     }
 
     fn offer_rescinded(&mut self, context: &mut Context<'_>, offer: OfferId) {
-        self.pool.forget(context.now(), offer);
+        self.hosts.forget(context.now(), offer);
     }
 
     fn status(&mut self, _: &mut Context<'_>, status: &TaskStatus) {
         if status.state.is_over()
             && let Some((agent, held)) = self.tasks.remove(&status.task)
         {
-            *self.running.entry(agent).or_default() -= &held;
+            self.hosts.change_running(agent, |running| *running -= &held);
         }
     }
 
@@ -279,7 +296,7 @@ impl Framework for Fenzo {
     }
 
     fn counters(&self, context: &Context<'_>) -> Vec<Counter> {
-        let [cpus, mem] = self.pool.meter.seconds(context.now());
+        let [cpus, mem] = self.hosts.meter.seconds(context.now());
         vec![
             Counter::total("hoarded_cpu_seconds", cpus),
             Counter::total("hoarded_mem_seconds", mem),
