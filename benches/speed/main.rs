@@ -1,12 +1,16 @@
 //! `cargo bench`: offersim's speed against its peers, from CPU time.
 //!
-//! `cargo bench -- NAME` runs only the sections whose name contains NAME.
+//! `cargo bench -- NAME` runs only the sections whose name contains NAME, and
+//! `cargo bench -- --against=BINARY` times another build of `offersim` beside this one.
 
 mod allocator;
-mod gangs;
+mod features;
+mod growth;
+mod log;
 mod measure;
 mod queue;
 mod runs;
+mod schedulers;
 mod table;
 mod whole;
 
@@ -18,11 +22,14 @@ type Section = fn(&Machine);
 const SECTIONS: &[(&str, Section)] = &[
     ("allocator", allocator::run),
     ("omega", runs::omega),
-    ("gangs", gangs::run),
-    ("queue", queue::run),
+    ("features", features::run),
     ("cell", runs::cell),
-    ("growth", runs::growth),
-    ("features", runs::features),
+    ("schedulers", schedulers::run),
+    ("log", log::run),
+    ("explain", features::explain),
+    ("growth of the plain run", growth::of_the_plain_run),
+    ("growth of models", growth::of_models),
+    ("queue", queue::run),
 ];
 
 fn main() {
@@ -42,7 +49,8 @@ fn main() {
         eprintln!("no such section; there are: {}", known.join(", "));
         std::process::exit(2);
     }
-    let machine = Machine::calibrate();
+    let other_build = flags.iter().find_map(|flag| flag.strip_prefix("--against="));
+    let machine = Machine::calibrate(other_build.map(str::to_owned));
     println!("Calibration: {:.2} CPU seconds", machine.calibration_seconds);
     for (name, run) in SECTIONS.iter().filter(|(name, _)| is_wanted(name)) {
         println!("\n## {name}\n");

@@ -5,12 +5,14 @@ use std::process::Command;
 pub struct Machine {
     /// The CPU time of hashing a gibibyte of zeros with `md5sum`.
     pub calibration_seconds: f64,
+    /// The path of another `offersim` binary, to time beside this build.
+    pub other_build: Option<String>,
 }
 
 impl Machine {
-    pub fn calibrate() -> Self {
+    pub fn calibrate(other_build: Option<String>) -> Self {
         let hash = || shell_cpu_seconds("head -c 1073741824 /dev/zero | md5sum", &[]);
-        Self { calibration_seconds: median(3, hash) }
+        Self { calibration_seconds: median(3, hash), other_build }
     }
 
     /// What a time that was recorded beside another calibration would be here. A rough guide.

@@ -1,4 +1,4 @@
-//! One `offersim run`, in a process of its own so that its memory can be told apart.
+//! One `offersim` command, in a process of its own so that its memory can be told apart.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,16 +6,28 @@ use std::process::Command;
 use cpu_time::ProcessTime;
 use serde_json::Value;
 
+use crate::measure::{Machine, shell_cpu_seconds};
+
 /// The first argument that makes the benchmark's executable act as `offersim`.
 pub const AS_OFFERSIM: &str = "--as-offersim";
 
-const STEADY_SECONDS: f64 = 10.0;
+/// A short run is repeated until the repeats take this long together.
+const STEADY_SECONDS: f64 = 2.0;
+const REPEATS_MAX: usize = 9;
+
+/// A scenario file with some values changed, as by `--set`.
+#[derive(Clone)]
+pub struct Case {
+    scenario: PathBuf,
+    changes: Vec<String>,
+}
 
 pub struct Run {
     pub cpu_seconds: f64,
     /// The most that was resident, where the system tells.
     pub mebibytes: f64,
     summary: Value,
+    digest: Value,
 }
 
 pub fn act_as_offersim() {
@@ -30,44 +42,88 @@ pub fn beside_this(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/speed").join(name)
 }
 
+/// The CPU seconds and the mebibytes of a command of this build.
+fn cost_of(arguments: &[String]) -> (f64, f64) {
+    let output = Command::new(std::env::current_exe().expect("the benchmark has a path"))
+        .arg(AS_OFFERSIM)
+        .args(arguments)
+        .output()
+        .expect("the benchmark starts itself");
+    let messages = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{arguments:?}: {messages}");
+    let words = messages.split_whitespace().rev();
+    let mut figures = words.map(|word| word.parse::<f64>().expect("the last words are figures"));
+    let (kibibytes, cpu_seconds) = figures.next().zip(figures.next()).expect("there are two");
+    (cpu_seconds, kibibytes / 1024.0)
+}
+
+fn median_run(mut once: impl FnMut() -> Run) -> Run {
+    let mut runs = vec![once()];
+    let total = |runs: &[Run]| runs.iter().map(|run| run.cpu_seconds).sum::<f64>();
+    while runs.len() < REPEATS_MAX && total(&runs) < STEADY_SECONDS {
+        runs.extend([once(), once()]);
+    }
+    runs.sort_by(|one, other| one.cpu_seconds.total_cmp(&other.cpu_seconds));
+    runs.swap_remove(runs.len() / 2)
+}
+
+impl Case {
+    /// A file of `benches/speed/scenarios`.
+    pub fn named(name: &str) -> Self {
+        Self::at(beside_this(&format!("scenarios/{name}.toml")))
+    }
+
+    pub fn at(scenario: PathBuf) -> Self {
+        Self { scenario, changes: Vec::new() }
+    }
+
+    pub fn with(&self, changes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let mut changed = self.clone();
+        changed.changes.extend(changes.into_iter().map(Into::into));
+        changed
+    }
+
+    pub fn run(&self) -> Run {
+        median_run(|| self.run_once(cost_of))
+    }
+
+    /// How many times as fast `ours` was as the build given with `--against`.
+    pub fn speed_against_other_build(&self, ours: &Run, machine: &Machine) -> String {
+        let Some(other) = &machine.other_build else { return "–".into() };
+        let cost = |arguments: &[String]| {
+            let words = [other].into_iter().chain(arguments).map(String::as_str);
+            (shell_cpu_seconds(r#""$@" 2>&1"#, &words.collect::<Vec<_>>()), f64::NAN)
+        };
+        let theirs = median_run(|| self.run_once(cost));
+        let mark = if theirs.digest == ours.digest { "" } else { " (other digest)" };
+        format!("{:.1}×{mark}", theirs.cpu_seconds / ours.cpu_seconds)
+    }
+
+    pub fn seconds_to_explain(&self) -> f64 {
+        cost_of(&self.arguments("explain")).0
+    }
+
+    fn arguments(&self, command: &str) -> Vec<String> {
+        let changes = self.changes.iter().flat_map(|change| ["--set".into(), change.clone()]);
+        [command.into(), self.scenario.display().to_string()].into_iter().chain(changes).collect()
+    }
+
+    fn run_once(&self, cost: impl Fn(&[String]) -> (f64, f64)) -> Run {
+        let scratch = tempfile::tempdir().expect("a scratch folder is made");
+        let folder = scratch.path().join("run");
+        let mut arguments = self.arguments("run");
+        arguments.extend(["--out".into(), folder.display().to_string()]);
+        let (cpu_seconds, mebibytes) = cost(&arguments);
+        let read = |name: &str| -> Value {
+            let bytes = std::fs::read(folder.join(name)).expect("the run wrote the file");
+            serde_json::from_slice(&bytes).expect("the file is JSON")
+        };
+        let digest = read("run.json")["digest"].take();
+        Run { cpu_seconds, mebibytes, summary: read("summary.json"), digest }
+    }
+}
+
 impl Run {
-    /// The standard workload with some values changed.
-    pub fn pack(changes: &[&str]) -> Self {
-        Self::of(&beside_this("scenarios/pack.toml"), changes)
-    }
-
-    /// The median by CPU time of as many runs as are steady together, or of nine.
-    pub fn of(scenario: &Path, changes: &[&str]) -> Self {
-        let mut runs = vec![Self::once(scenario, changes)];
-        while runs.len() < 9 && runs.iter().map(|run| run.cpu_seconds).sum::<f64>() < STEADY_SECONDS
-        {
-            runs.extend([(); 2].map(|()| Self::once(scenario, changes)));
-        }
-        runs.sort_by(|one, other| one.cpu_seconds.total_cmp(&other.cpu_seconds));
-        runs.swap_remove(runs.len() / 2)
-    }
-
-    fn once(scenario: &Path, changes: &[&str]) -> Self {
-        let folder = tempfile::tempdir().expect("a scratch folder is made");
-        let output = Command::new(std::env::current_exe().expect("the benchmark has a path"))
-            .args([AS_OFFERSIM, "run", "--json"])
-            .arg(scenario)
-            .args(changes.iter().flat_map(|change| ["--set", change]))
-            .arg("--out")
-            .arg(folder.path().join("run"))
-            .output()
-            .expect("the benchmark starts itself");
-        let messages = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{messages}");
-        let mut figures = messages
-            .split_whitespace()
-            .rev()
-            .map(|word| word.parse::<f64>().expect("the last words are figures"));
-        let (kibibytes, cpu_seconds) = figures.next().zip(figures.next()).expect("there are two");
-        let summary = serde_json::from_slice(&output.stdout).expect("the summary is JSON");
-        Self { cpu_seconds, mebibytes: kibibytes / 1024.0, summary }
-    }
-
     /// A figure of the summary, by its dotted path.
     pub fn figure(&self, path: &str) -> f64 {
         path.split('.')
@@ -78,6 +134,10 @@ impl Run {
 
     pub fn nanoseconds_an_offer(&self) -> f64 {
         self.cpu_seconds * 1e9 / self.figure("offers.made")
+    }
+
+    pub fn offers_a_task(&self) -> f64 {
+        self.figure("offers.made") / self.figure("tasks.finished")
     }
 
     pub fn a_second(&self, path: &str) -> f64 {

@@ -1,6 +1,6 @@
-"""Replays an SWF log in AccaSim, first come first served on 100 nodes of one core.
+"""Replays an SWF log in AccaSim on 100 nodes of one core.
 
-Usage: accasim_fifo.py LOG FOLDER
+Usage: accasim_replay.py LOG FOLDER SCHEDULER_CLASS
 """
 
 import collections
@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 
-def main(log: str, folder: Path) -> None:
+def main(log: str, folder: Path, scheduler: str) -> None:
     # AccaSim predates Python 3.10, which dropped this alias.
     vars(collections)["Mapping"] = collections.abc.Mapping
     allocators, schedulers, simulators = (
@@ -32,11 +32,11 @@ def main(log: str, folder: Path) -> None:
     simulators.Simulator(
         log,
         str(system),
-        schedulers.FirstInFirstOut(allocators.FirstFit()),
+        getattr(schedulers, scheduler)(allocators.FirstFit()),
         scheduling_output=False,
         RESULTS_FOLDER_PATH=str(folder),
     ).start_simulation()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3])
