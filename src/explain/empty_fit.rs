@@ -11,7 +11,7 @@ use crate::record::AgentId;
 pub struct BestEmptyFit(EmptyFit, Option<AgentId>);
 
 fn fit(shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>, agent: AgentId) -> EmptyFit {
-    let total = &snapshot.scene.agents[agent.index()].total;
+    let total = &snapshot.cluster.agents[agent.index()].total;
     snapshot.probe.fit_when_empty(&shape.need(), (agent, total), || {
         let info = snapshot.master.agent_info(agent);
         job.is_some_and(|job| job.unmet_constraints(info).any(|(_, may_change)| !may_change))
@@ -21,7 +21,7 @@ fn fit(shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>, agent: AgentId
 impl BestEmptyFit {
     pub fn survey(shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) -> Self {
         let mut best = Self::default();
-        for agent in (0..snapshot.scene.agents.len()).map(AgentId::from_index) {
+        for agent in (0..snapshot.cluster.agents.len()).map(AgentId::from_index) {
             let found = fit(shape, job, snapshot, agent);
             if found > best.0 {
                 best = Self(found, Some(agent));

@@ -41,7 +41,11 @@ impl Gangs {
             });
         let runs = scenario.agents.chunk_by(|one, other| one.total == other.total);
         Self {
-            frameworks: scenario.frameworks.iter().map(|plan| plan.habits.is_gang).collect(),
+            frameworks: scenario
+                .frameworks
+                .iter()
+                .map(|plan| plan.model_settings.is_gang)
+                .collect(),
             totals: is_steady
                 .then(|| runs.map(|run| (run[0].total.clone(), run.len() as u64)).collect()),
         }

@@ -1,21 +1,21 @@
 //! Reruns with probes: the causes of waits, one moment close up, where two runs part, and a timeline.
 //!
-//! `waits` follows every waiting task. Pending tasks of one shape stand in a `line`, which knows
-//! its `places` on each agent, and revisits only the agents that the `scene` saw change.
+//! `waits` follows every waiting task. Pending tasks of one shape stand in a `queue`, which knows
+//! its `places` on each agent, and revisits only the agents that the `cluster_view` saw change.
 
 mod account;
 mod cause;
+mod cluster_view;
 mod divergence;
 mod empty_fit;
 mod finding;
 mod gang;
-mod line;
 mod moment;
 mod overtakers;
 mod perfetto;
 mod places;
+mod queue;
 mod remedy;
-mod scene;
 mod subject;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
-//! The smaller tasks that came after the tasks of a line, and run while those still wait.
+//! The smaller tasks that came after the tasks of a queue, and run while those still wait.
 //!
-//! A line is overtaken, and the cluster not merely full, while it would have room without them.
+//! A queue is overtaken, and the cluster not merely full, while it would have room without them.
 
 use super::cause::{Blame, Reason};
 use crate::engine::Time;
@@ -18,7 +18,7 @@ pub struct Move {
 }
 
 impl Move {
-    /// Adds one task. A job's tasks mostly move together, and then cost each line one step.
+    /// Adds one task. A job's tasks mostly move together, and then cost each queue one step.
     pub fn add(
         moves: &mut Vec<Self>,
         (framework, queued): (FrameworkId, Time),
@@ -38,7 +38,7 @@ impl Move {
 }
 
 pub struct Overtakers {
-    /// When the line began, or last had a task leave. A line that moves is not being starved.
+    /// When the queue began, or last had a task leave. A queue that moves is not being starved.
     since: Time,
     held: Quantities,
     /// Whose task overtook last.

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::cause::{Blame, Reason};
+use super::cluster_view::{AgentView, ClusterView};
 use super::gang::Gang;
-use super::scene::{AgentView, Scene};
 use crate::allocator::{Need, Obstacle, Probe, scalar_part};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
@@ -118,7 +118,7 @@ pub struct Snapshot<'a> {
     pub now: Time,
     pub master: &'a Master,
     pub probe: &'a Probe<'a>,
-    pub scene: &'a Scene,
+    pub cluster: &'a ClusterView,
     pub network: Duration,
     /// By framework, whether it takes time to answer.
     pub is_slow: &'a [bool],
@@ -137,7 +137,7 @@ pub struct PendingShape<'a> {
 impl Snapshot<'_> {
     /// Empty where tasks and executors leave no room.
     pub fn places(&self, pending: &PendingShape<'_>, agent: AgentId) -> Places {
-        let (shape, view) = (pending.shape, &self.scene.agents[agent.index()]);
+        let (shape, view) = (pending.shape, &self.cluster.agents[agent.index()]);
         let mut places = Places::default();
         let Some(room) = self.probe.room(shape.framework, shape.role, agent) else {
             places.add(Reason::AgentsDown, shape.count_in(&view.total));
@@ -196,7 +196,7 @@ impl Snapshot<'_> {
 
     fn blame_holder(&self, shape: &Shape, agent: AgentId) -> Blame {
         let request = shape.request.quantities();
-        let total = self.scene.agents[agent.index()].total.quantities();
+        let total = self.cluster.agents[agent.index()].total.quantities();
         let size = |offer: &Resources| {
             let wanted = offer.quantities().min(&request.times(MOST_PLACES));
             wanted.dominant_share(&total)
@@ -222,7 +222,7 @@ impl Snapshot<'_> {
             let offers = self.master.standing_offers(agent);
             offers.filter(|offer| offer.framework() == shape.framework)
         };
-        let round = self.scene.agents[agent.index()].round.as_ref();
+        let round = self.cluster.agents[agent.index()].round.as_ref();
         let arrival = round.map(|round| round.at + self.network);
         places.changes_at = arrival.filter(|&arrival| arrival > self.now);
         if places.changes_at.is_some() || own().next().is_none() {
@@ -243,7 +243,7 @@ impl Snapshot<'_> {
         mut count: u64,
         places: &mut Places,
     ) {
-        let (shape, view) = (pending.shape, &self.scene.agents[agent.index()]);
+        let (shape, view) = (pending.shape, &self.cluster.agents[agent.index()]);
         let answer = view.answers.get(&shape.framework);
         let answer = answer.filter(|answer| answer.at >= pending.since);
         let refusal = answer.filter(|answer| {

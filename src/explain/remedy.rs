@@ -104,7 +104,7 @@ impl Case<'_> {
     }
 
     fn suppresses(&self, framework: FrameworkId) -> bool {
-        self.scenario.frameworks[framework.index()].habits.suppress
+        self.scenario.frameworks[framework.index()].model_settings.suppress
     }
 
     fn suppress_culprits(&self) -> Option<Remedy> {

@@ -10,11 +10,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::account::Account;
 use super::cause::{Blame, Reason, Split};
+use super::cluster_view::ClusterView;
 use super::gang::{Gang, Gangs};
-use super::line::Line;
 use super::overtakers::{Move, Overtakers};
 use super::places::{Shape, Snapshot};
-use super::scene::Scene;
+use super::queue::Queue;
 use crate::allocator::SlackScheme;
 use crate::engine::{Duration, Time};
 use crate::machines::WorkId;
@@ -70,10 +70,10 @@ pub struct Waits {
     pub accounts: BTreeMap<(FrameworkId, KindId), Account>,
     pub followed: BTreeMap<Work, Account>,
     following: Following,
-    /// For each followed task that is pending, its line's split when it joined.
+    /// For each followed task that is pending, its queue's split when it joined.
     marks: BTreeMap<Work, Rc<Split>>,
-    scene: Scene,
-    lines: IndexMap<Rc<Shape>, Line, FxBuildHasher>,
+    cluster: ClusterView,
+    queues: IndexMap<Rc<Shape>, Queue, FxBuildHasher>,
     jobs: BTreeMap<JobId, JobView>,
     asides: BTreeMap<Work, Aside>,
     beneficiaries: BTreeMap<u64, Work>,
@@ -95,7 +95,7 @@ pub struct Waits {
 
 impl Observer for Waits {
     fn observe(&mut self, now: Time, record: &Record<'_>) {
-        self.scene.observe(now, record);
+        self.cluster.observe(now, record);
         match *record {
             Record::JobSubmitted { job, framework, role, kind, .. } => {
                 let batches = BTreeMap::new();
@@ -150,8 +150,8 @@ impl Waits {
             followed: BTreeMap::new(),
             following,
             marks: BTreeMap::new(),
-            scene: Scene::new(scenario),
-            lines: IndexMap::default(),
+            cluster: ClusterView::new(scenario),
+            queues: IndexMap::default(),
             jobs: BTreeMap::new(),
             asides: BTreeMap::new(),
             beneficiaries: BTreeMap::new(),
@@ -193,7 +193,7 @@ impl Waits {
         self.join(now, &shape, id, tasks.len() as u32, tasks);
     }
 
-    /// Puts `count` tasks in their line, of which `tasks` may be followed.
+    /// Puts `count` tasks in their queue, of which `tasks` may be followed.
     fn join(
         &mut self,
         now: Time,
@@ -203,29 +203,29 @@ impl Waits {
         tasks: impl Iterator<Item = u32>,
     ) {
         let Following { jobs, task: only } = &self.following;
-        let line = self.lines.entry(shape.clone()).or_insert_with(|| {
-            self.scene.frameworks[shape.framework.index()].lines += 1;
-            Line::new(shape, now, &self.scene.capacity, !jobs.is_empty())
+        let queue = self.queues.entry(shape.clone()).or_insert_with(|| {
+            self.cluster.frameworks[shape.framework.index()].queues += 1;
+            Queue::new(shape, now, &self.cluster.capacity, !jobs.is_empty())
         });
-        line.count_until(now);
-        line.tasks += u64::from(count);
+        queue.count_until(now);
+        queue.tasks += u64::from(count);
         if jobs.contains(&job.number()) {
-            let mark = Rc::new(line.each.clone().unwrap_or_default());
+            let mark = Rc::new(queue.each.clone().unwrap_or_default());
             let followed = tasks.filter(|task| only.is_none_or(|only| only == *task));
             self.marks.extend(followed.map(|task| ((job, task), mark.clone())));
         }
     }
 
-    /// Takes `count` tasks out of their line, of which `marks` are followed.
+    /// Takes `count` tasks out of their queue, of which `marks` are followed.
     fn leave(&mut self, now: Time, shape: &Rc<Shape>, count: u32, followed: &[Work]) {
-        let Some(line) = self.lines.get_mut(shape) else {
+        let Some(queue) = self.queues.get_mut(shape) else {
             return;
         };
-        line.count_until(now);
-        line.tasks -= u64::from(count);
-        line.overtakers = Overtakers::after(now);
+        queue.count_until(now);
+        queue.tasks -= u64::from(count);
+        queue.overtakers = Overtakers::after(now);
         for work in followed {
-            if let Some((mark, each)) = self.marks.remove(work).zip(line.each.as_ref()) {
+            if let Some((mark, each)) = self.marks.remove(work).zip(queue.each.as_ref()) {
                 let mut waited = Split::default();
                 waited.add_growth(&mark, each);
                 self.followed.entry(*work).or_default().enter(shape, &waited);
@@ -252,8 +252,8 @@ impl Waits {
         if shape.constrained.is_some() {
             // Its constraints may count its own tasks.
             for batch in job.batches.values() {
-                if let Some(line) = self.lines.get_mut(&batch.shape) {
-                    line.is_stale = true;
+                if let Some(queue) = self.queues.get_mut(&batch.shape) {
+                    queue.is_stale = true;
                 }
             }
         }
@@ -334,12 +334,12 @@ impl Waits {
     }
 
     fn close_empty_lines(&mut self) {
-        for index in (0..self.lines.len()).rev() {
-            if self.lines[index].tasks == 0
-                && let Some((shape, line)) = self.lines.swap_remove_index(index)
+        for index in (0..self.queues.len()).rev() {
+            if self.queues[index].tasks == 0
+                && let Some((shape, queue)) = self.queues.swap_remove_index(index)
             {
-                self.scene.frameworks[shape.framework.index()].lines -= 1;
-                self.enter(&shape, &line.all);
+                self.cluster.frameworks[shape.framework.index()].queues -= 1;
+                self.enter(&shape, &queue.all);
             }
         }
     }
@@ -349,7 +349,7 @@ impl Waits {
         let master = simulation.master();
         let start = master.now();
         self.await_victims(simulation);
-        self.lines.values_mut().for_each(|line| line.follow(&self.moves));
+        self.queues.values_mut().for_each(|queue| queue.follow(&self.moves));
         self.moves.clear();
         if let Some(state) = simulation.scheduler() {
             self.release_beneficiaries(start, state);
@@ -362,28 +362,28 @@ impl Waits {
         loop {
             let probe = master.allocator().probe(now);
             if now == start {
-                self.scene.settle(master, &probe);
+                self.cluster.refresh(master, &probe);
             }
-            if self.lines.is_empty() {
+            if self.queues.is_empty() {
                 return;
             }
-            self.scene.find_top_holders();
-            let (scene, network) = (&self.scene, self.network);
+            self.cluster.find_top_holders();
+            let (cluster, network) = (&self.cluster, self.network);
             let snapshot =
-                Snapshot { now, master, probe: &probe, scene, network, is_slow: &self.is_slow };
+                Snapshot { now, master, probe: &probe, cluster, network, is_slow: &self.is_slow };
             let (mut claims, mut next) = (0.0, until);
-            for (shape, line) in &mut self.lines {
+            for (shape, queue) in &mut self.queues {
                 let book = simulation.book(shape.framework);
                 let job = shape.constrained.and_then(|job| book.job(job));
                 if now == start {
-                    line.review(shape, job, &snapshot);
+                    queue.review(shape, job, &snapshot);
                 }
-                line.revisit_due(shape, job, &snapshot);
-                claims += line.claim();
-                next = next.min(line.next_revisit());
+                queue.revisit_due(shape, job, &snapshot);
+                claims += queue.claim();
+                next = next.min(queue.next_revisit());
             }
-            for (shape, line) in &mut self.lines {
-                line.remix(shape, (scene, now), claims, &mut self.mix);
+            for (shape, queue) in &mut self.queues {
+                queue.remix(shape, (cluster, now), claims, &mut self.mix);
             }
             if next >= until {
                 return;

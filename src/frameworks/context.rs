@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::settings::OnMaintenance;
-use super::{Footprint, FrameworkSettings, Habits, JobBook};
+use super::{Footprint, FrameworkSettings, JobBook, ModelSettings};
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Stream, Time};
 use crate::machines::{Executor, WorkId};
@@ -33,7 +33,7 @@ pub struct Profile {
     pub id: FrameworkId,
     pub name: String,
     pub settings: Arc<FrameworkSettings>,
-    pub habits: Habits,
+    pub model_settings: ModelSettings,
     pub footprint: Footprint,
 }
 
@@ -130,12 +130,12 @@ impl Context<'_> {
 
     /// The framework's `refuse`: its filter on an offer that it declines.
     pub fn refuse(&self) -> Duration {
-        self.profile.habits.refuse
+        self.profile.model_settings.refuse
     }
 
     /// The framework's `refuse_rest`: its filter on what is left of an offer that it uses.
     pub fn refuse_rest(&self) -> Duration {
-        self.profile.habits.refuse_rest.unwrap_or(self.refuse())
+        self.profile.model_settings.refuse_rest.unwrap_or(self.refuse())
     }
 
     /// Declines an offer with the framework's usual filter.

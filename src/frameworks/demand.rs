@@ -102,7 +102,7 @@ pub fn survey(
         _ => context.agents().filter(|agent| context.unavailability(*agent).is_some()).collect(),
     };
     let mut survey = Survey { model, context, announced, groups: Vec::new() };
-    if context.profile.habits.is_gang {
+    if context.profile.model_settings.is_gang {
         survey.list_job_by_job();
     } else {
         survey.list_shape_by_shape();
@@ -193,10 +193,11 @@ impl<'a> Survey<'a> {
             due_for_maintenance: due.collect(),
         });
         // Slack is not part of what is free, and a count of ports is no scalar of the cluster.
-        let least = match revocable == Revocable::Never && !context.profile.habits.resizes_tasks {
-            true => request.quantities().min(context.master.allocator().pool()),
-            false => Quantities::default(),
-        };
+        let least =
+            match revocable == Revocable::Never && !context.profile.model_settings.resizes_tasks {
+                true => request.quantities().min(context.master.allocator().pool()),
+                false => Quantities::default(),
+            };
         let (first, request) = ((next.job(), next.index()), request.clone());
         self.groups.push(PendingTasks { first, count, role, request, revocable, least, fit });
     }

@@ -6,7 +6,7 @@ use super::context::{Profile, Timer};
 use super::decision::Decider;
 use super::demand;
 use super::settings::OnMaintenance;
-use super::{Context, Footprint, Framework, FrameworkSettings, Habits, JobBook, Outbox};
+use super::{Context, Footprint, Framework, FrameworkSettings, JobBook, ModelSettings, Outbox};
 use crate::allocator::Demand;
 use crate::engine::Stream;
 use crate::machines::Task;
@@ -45,7 +45,7 @@ impl FrameworkDriver {
         name: &str,
         model: Box<dyn Framework>,
         settings: Arc<FrameworkSettings>,
-        habits: Habits,
+        model_settings: ModelSettings,
         footprint: Footprint,
         seed: u64,
     ) -> Self {
@@ -60,9 +60,9 @@ impl FrameworkDriver {
             book,
             random: Stream::new(seed, &["framework", name]),
             decider: Decider::default(),
-            suppressed: habits.suppress,
+            suppressed: model_settings.suppress,
             surveyed: None,
-            profile: Profile { id, name: name.into(), settings, habits, footprint },
+            profile: Profile { id, name: name.into(), settings, model_settings, footprint },
         }
     }
 
@@ -125,7 +125,7 @@ impl FrameworkDriver {
                 News::Ended(job) => model.job_ended(context, job),
             }
         }
-        if context.profile.habits.suppress {
+        if context.profile.model_settings.suppress {
             let wants_offers = model.wants_offers(context);
             if wants_offers && (suppressed || has_new_work) {
                 model.offers_wanted(context);

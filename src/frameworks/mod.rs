@@ -20,7 +20,7 @@ pub use framework::Framework;
 pub use model::{Findings, Model, NoSettings, Prepared};
 pub use models::{Megabytes, builtin_models, gang_fails_on_loss};
 pub use plan::Plan;
-pub use settings::{FrameworkSettings, Habits, OnMaintenance};
+pub use settings::{FrameworkSettings, ModelSettings, OnMaintenance};
 
 // A model finds all that it is written against in this module.
 pub use crate::allocator::GrantSize;

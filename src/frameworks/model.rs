@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Footprint, Framework, GrantSize, Habits, JobRules, Site};
+use super::{Footprint, Framework, GrantSize, JobRules, ModelSettings, Site};
 use crate::input::{Problems, Table};
 use crate::resources::Resources;
 
@@ -28,7 +28,7 @@ pub struct Model {
 
 /// A model with the settings of one `[frameworks.NAME]` table.
 pub struct Prepared {
-    pub habits: Habits,
+    pub model_settings: ModelSettings,
     /// Whether its tasks use other amounts than they ask for, whatever the jobs say.
     pub states_usage: bool,
     pub footprint: Footprint,
@@ -78,8 +78,8 @@ pub trait Builtin: Framework + Sized + 'static {
 
     fn new(settings: &Self::Settings) -> Self;
 
-    fn habits(settings: &Self::Settings) -> Habits {
-        Habits::default()
+    fn default_settings(settings: &Self::Settings) -> ModelSettings {
+        ModelSettings::default()
     }
 
     /// The least offer on which it launches a task of this request there, if it would at all.
@@ -120,7 +120,7 @@ impl Model {
             let (for_jobs, for_sizes) = (settings.clone(), settings.clone());
             let for_tiers = settings.clone();
             Some(Prepared {
-                habits: M::habits(&settings),
+                model_settings: M::default_settings(&settings),
                 states_usage: M::STATES_USAGE,
                 footprint: Arc::new(move |request, site| M::footprint(&for_sizes, request, site)),
                 read_job: Box::new(move |rules, findings| {
@@ -154,7 +154,7 @@ impl Model {
         let prepare = move |findings: &mut Findings<'_, '_>| {
             let (settings, make) = (findings.read::<S>()?, make.clone());
             Some(Prepared {
-                habits: Habits::default(),
+                model_settings: ModelSettings::default(),
                 states_usage: false,
                 footprint: Arc::new(|request, _| Some(request.clone().into())),
                 read_job: Box::new(|_, findings| Some(Arc::new(findings.read::<J>()?))),

@@ -86,7 +86,7 @@ pub struct ExecutorSettings {
 
 /// The settings whose defaults differ between models.
 #[derive(Clone, Copy, Debug)]
-pub struct Habits {
+pub struct ModelSettings {
     pub refuse: Duration,
     /// `None` follows `refuse`.
     pub refuse_rest: Option<Duration>,
@@ -100,7 +100,7 @@ pub struct Habits {
     pub resizes_tasks: bool,
 }
 
-impl Default for Habits {
+impl Default for ModelSettings {
     fn default() -> Self {
         Self {
             refuse: Duration::from_secs(5),
@@ -115,8 +115,8 @@ impl Default for Habits {
     }
 }
 
-impl Habits {
-    /// A model's habits with what the scenario sets laid over them.
+impl ModelSettings {
+    /// A model's defaults, with what the scenario sets laid over them.
     pub fn overridden_by(self, settings: &FrameworkSettings) -> Self {
         Self {
             refuse: settings.refuse.unwrap_or(self.refuse),

@@ -1,4 +1,4 @@
-//! Standing the running tasks on their agents, so that the scenario starts where the cluster is.
+//! Placing the running tasks on their agents, so that the scenario starts where the cluster is.
 
 use std::collections::BTreeMap;
 

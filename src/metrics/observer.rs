@@ -18,7 +18,7 @@ use super::piece::{SharedVolumes, Splitter};
 use super::series::Series;
 use super::summary;
 use super::tables::{self, Tables};
-use super::work::{Arrival, Books, Line, Stop, Work};
+use super::work::{Arrival, Books, Stop, Work, WorkKey};
 use crate::engine::{Duration, Time};
 use crate::record::{Catalog, Combine, FrameworkId, Observer, Record};
 
@@ -187,7 +187,7 @@ impl Metrics {
         let books = Books { now: *now, periods, ledger, fragmentation };
         match *record {
             Record::JobSubmitted { job, framework, role, kind, tasks, time_alone, .. } => {
-                work.submit(books, job, Line { framework, role, kind }, tasks, time_alone);
+                work.submit(books, job, WorkKey { framework, role, kind }, tasks, time_alone);
             }
             Record::TasksQueued { job, first, count, resources, firm, work: durations } => {
                 let request = splitter.task(resources).all;

@@ -16,7 +16,7 @@ use crate::record::{Attempt, FrameworkId, JobId, JobOutcome, KindId, RoleId, Tas
 
 /// The finest grain at which work is counted; every figure sums over some of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Line {
+pub struct WorkKey {
     pub framework: FrameworkId,
     pub role: RoleId,
     pub kind: KindId,
@@ -25,7 +25,7 @@ pub struct Line {
 #[derive(Debug, Default)]
 pub struct Work {
     /// In the order of the ledger's tallies, each with a place for every period.
-    pub lines: IndexMap<Line, Vec<PeriodSamples>, FxBuildHasher>,
+    pub lines: IndexMap<WorkKey, Vec<PeriodSamples>, FxBuildHasher>,
     jobs: IndexMap<JobId, Job, FxBuildHasher>,
     slowdown_bound: Duration,
 }
@@ -42,7 +42,7 @@ pub struct Books<'a> {
 struct Page<'a> {
     books: Books<'a>,
     index: usize,
-    line: Line,
+    line: WorkKey,
     samples: &'a mut [PeriodSamples],
 }
 
@@ -50,7 +50,7 @@ impl<'a> Page<'a> {
     #[inline]
     fn open(
         books: Books<'a>,
-        lines: &'a mut IndexMap<Line, Vec<PeriodSamples>, FxBuildHasher>,
+        lines: &'a mut IndexMap<WorkKey, Vec<PeriodSamples>, FxBuildHasher>,
         index: usize,
     ) -> Self {
         let (line, samples) = lines.get_index_mut(index).expect("a job's line is never removed");
@@ -75,7 +75,7 @@ impl<'a> Page<'a> {
     /// Changes the number of running or pending tasks, and the demand with it.
     #[inline]
     fn add_tasks(&mut self, measure: Measure, tasks: i64, demand: Option<&Amounts>) {
-        let (now, Line { framework, role, .. }) = (self.books.now, self.line);
+        let (now, WorkKey { framework, role, .. }) = (self.books.now, self.line);
         self.books.ledger.accounts.change_all((framework, role), |_, account| {
             account.gauges[measure as usize].add(now, tasks);
             if let Some(demand) = demand {
@@ -166,7 +166,7 @@ impl Work {
         &mut self,
         books: Books<'_>,
         id: JobId,
-        line: Line,
+        line: WorkKey,
         tasks: u32,
         time_alone: Option<Duration>,
     ) {

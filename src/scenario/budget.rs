@@ -42,7 +42,7 @@ pub struct Budget {
     /// What is kept from the start of the run to its end.
     kept: u64,
     /// What the run is sure to add. It is counted again as it comes.
-    foreseen: u64,
+    expected: u64,
     is_refused: bool,
 }
 
@@ -50,7 +50,7 @@ impl Budget {
     pub(super) fn new(run: Option<&RunSettings>) -> Self {
         let megabytes = run.and_then(|run| run.memory_budget).map(|size| size.0.to_f64());
         let limit = megabytes.map_or(DEFAULT_BYTES, |size| (size * MEGABYTE as f64) as u64);
-        Self { limit, kept: 0, foreseen: 0, is_refused: false }
+        Self { limit, kept: 0, expected: 0, is_refused: false }
     }
 
     /// What is left for all that grows during the run.
@@ -85,7 +85,7 @@ impl Loader<'_> {
     /// Whether there is room for these beside all others. Only the first refusal is reported.
     fn has_room_for(&mut self, table: &Table<'_>, expense: &Expense<'_>) -> bool {
         let budget = &mut self.budget;
-        if !budget.is_refused && expense.bytes().saturating_add(budget.foreseen) > budget.room() {
+        if !budget.is_refused && expense.bytes().saturating_add(budget.expected) > budget.room() {
             budget.is_refused = true;
             let subject = format!("{} {}", expense.count, expense.what);
             let at = |message| table.problem(expense.key, message);
@@ -101,9 +101,9 @@ impl Loader<'_> {
         has_room
     }
 
-    fn foresee(&mut self, table: &Table<'_>, expense: Expense<'_>) -> bool {
+    fn expect_expense(&mut self, table: &Table<'_>, expense: Expense<'_>) -> bool {
         let has_room = self.has_room_for(table, &expense);
-        self.budget.foreseen += if has_room { expense.bytes() } else { 0 };
+        self.budget.expected += if has_room { expense.bytes() } else { 0 };
         has_room
     }
 
@@ -155,11 +155,13 @@ impl Loader<'_> {
             && settings.every.as_ref().and_then(|gap| gap.as_constant()) == Some(Duration::ZERO);
         self.keep(table, Expense { key, count: copies, what, bytes_each })
             && match submission.concurrent {
-                Some(concurrent) => self.foresee(table, jobs("concurrent", concurrent.into())),
+                Some(concurrent) => {
+                    self.expect_expense(table, jobs("concurrent", concurrent.into()))
+                }
                 None => {
                     let next = Expense { bytes_each: size.bytes(0), ..jobs("tasks", 1) };
                     (!come_together || self.has_room_for(table, &jobs("count", u64::MAX)))
-                        && self.foresee(table, next)
+                        && self.expect_expense(table, next)
                 }
             }
     }
@@ -173,7 +175,7 @@ impl Loader<'_> {
         let (targets, calls, outage) = effects(&event.action);
         let count = repeats.max(1).saturating_mul(calls);
         let what = "operator calls, each of which the summary lists,";
-        self.foresee(table, Expense { key, count, what, bytes_each: OPERATOR_CALL_BYTES });
+        self.expect_expense(table, Expense { key, count, what, bytes_each: OPERATOR_CALL_BYTES });
         if let Some(length) = outage {
             let horizon = self.duration.map_or(Time::NEVER, |end| Time::ZERO + end);
             let count = settings.count_before(horizon.min(settings.at + length));
@@ -196,7 +198,7 @@ impl Loader<'_> {
         let series = SeriesMemory::new(points, &self.catalog, &self.capacity);
         let count = series.points_by(Time::ZERO + self.duration.unwrap_or_default());
         let (key, what) = ("output.series_points", "points of the time series");
-        self.foresee(root, Expense { key, count, what, bytes_each: series.bytes_a_point() });
+        self.expect_expense(root, Expense { key, count, what, bytes_each: series.bytes_a_point() });
         series
     }
 }

@@ -7,7 +7,9 @@ use super::load::Loader;
 use super::resource_names::names_in;
 use super::roles::escape_for_role;
 use crate::allocator::{Capabilities, FrameworkInfo};
-use crate::frameworks::{Findings, Footprint, FrameworkSettings, Habits, Prepared, with_executor};
+use crate::frameworks::{
+    Findings, Footprint, FrameworkSettings, ModelSettings, Prepared, with_executor,
+};
 use crate::input::Table;
 use crate::master::Subscription;
 use crate::record::{FrameworkEntry, FrameworkId};
@@ -21,7 +23,7 @@ const MOST_PAIRS: usize = 2_000_000_000;
 pub struct FrameworkPlan {
     pub model: Arc<Prepared>,
     pub settings: Arc<FrameworkSettings>,
-    pub habits: Habits,
+    pub model_settings: ModelSettings,
     pub footprint: Footprint,
     pub subscription: Subscription,
 }
@@ -205,8 +207,8 @@ impl Loader<'_> {
                 roles.push(role);
             }
         }
-        let habits = model.habits.overridden_by(settings);
-        let mut capabilities = habits.capabilities | Capabilities::MULTI_ROLE;
+        let model_settings = model.model_settings.overridden_by(settings);
+        let mut capabilities = model_settings.capabilities | Capabilities::MULTI_ROLE;
         if settings.revocable != Revocable::Never {
             capabilities |= Capabilities::REVOCABLE_RESOURCES;
         }
@@ -217,7 +219,7 @@ impl Loader<'_> {
         });
         let info = FrameworkInfo {
             name: name.clone(),
-            suppressed: if habits.suppress { roles.clone() } else { Vec::new() },
+            suppressed: if model_settings.suppress { roles.clone() } else { Vec::new() },
             capabilities,
             min_allocatable: settings
                 .min_allocatable
@@ -231,11 +233,12 @@ impl Loader<'_> {
                 .collect(),
             roles,
         };
-        let (principal, failover_timeout) = (settings.principal.clone(), habits.failover_timeout);
+        let (principal, failover_timeout) =
+            (settings.principal.clone(), model_settings.failover_timeout);
         let subscription = Subscription {
             info,
             principal,
-            checkpoint: habits.checkpoint,
+            checkpoint: model_settings.checkpoint,
             failover_timeout,
             reconciles: true,
         };
@@ -245,7 +248,7 @@ impl Loader<'_> {
             footprint: with_executor(model.footprint.clone(), executor),
             model,
             settings: settings.clone(),
-            habits,
+            model_settings,
             subscription,
         });
         group.copies.insert(name, id);

@@ -32,7 +32,7 @@ pub struct Loader<'a> {
     pub budget: Budget,
     /// The policy, unless it is Mesos's own cycle.
     pub policy: Option<String>,
-    /// Whether the scheduler is Mesos. If not, warnings of its habits would mislead.
+    /// Whether the scheduler is Mesos. If not, warnings about offers would mislead.
     pub makes_offers: bool,
     pub catalog: Catalog,
     pub roles: Roles,
@@ -41,7 +41,7 @@ pub struct Loader<'a> {
     pub capacity: Quantities,
     pub resource_names: ResourceNames,
     /// What tasks with `start_on` hold of each agent.
-    pub standing: BTreeMap<AgentId, Resources>,
+    pub held_at_start: BTreeMap<AgentId, Resources>,
     pub frameworks: Vec<FrameworkPlan>,
     pub sources: Vec<SourcePlan>,
     pub reports: Vec<(String, serde_json::Value)>,
@@ -210,7 +210,7 @@ pub fn load(document: &Document, registry: &Registry) -> Result<Scenario, Proble
         agent_ids: BTreeMap::new(),
         capacity: Quantities::default(),
         resource_names: ResourceNames::default(),
-        standing: BTreeMap::new(),
+        held_at_start: BTreeMap::new(),
         frameworks: Vec::new(),
         sources: Vec::new(),
         reports: Vec::new(),

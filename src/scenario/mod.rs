@@ -9,6 +9,7 @@ mod expect;
 mod failures;
 mod files;
 mod frameworks;
+mod initial_tasks;
 mod jobs;
 mod load;
 mod quota;
@@ -21,7 +22,6 @@ mod sections;
 mod seeds;
 mod selector;
 mod settings;
-mod standing;
 mod submission;
 mod sweep_settings;
 #[cfg(test)]

@@ -89,7 +89,7 @@ impl Scenario {
             let takes_time = !(settings.job_decision_time + settings.task_decision_time).is_zero();
             for (is_used, what) in [
                 (
-                    plan.habits.is_gang && ignores(Feature::Gangs),
+                    plan.model_settings.is_gang && ignores(Feature::Gangs),
                     "gangs, whose tasks start one by one",
                 ),
                 (takes_time && ignores(Feature::DecisionTimes), "decision times"),
@@ -106,7 +106,7 @@ impl Scenario {
             ] {
                 omissions.add(is_used, what, name);
             }
-            plan.habits.is_gang &= !ignores(Feature::Gangs);
+            plan.model_settings.is_gang &= !ignores(Feature::Gangs);
             plan.settings =
                 Arc::new(FrameworkSettings { revocable: Revocable::Never, ..(**settings).clone() });
         }
@@ -139,8 +139,10 @@ impl Scenario {
                 REVOCABLE,
                 owner,
             );
-            let is_gang =
-                source.targets.iter().any(|(it, _)| self.frameworks[it.index()].habits.is_gang);
+            let is_gang = source
+                .targets
+                .iter()
+                .any(|(it, _)| self.frameworks[it.index()].model_settings.is_gang);
             if is_gang && gang_fails_on_loss(model_settings.downcast_ref()) {
                 rules.on_lost = Recovery::Drop;
             }

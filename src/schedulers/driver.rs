@@ -82,11 +82,11 @@ impl SchedulerDriver {
             state.change_book(activity, tenant, |book, driver| book.submit(driver, submission));
         state.owners.insert(job, tenant);
         let pending = state.job(job).into_iter().flat_map(|job| job.pending());
-        let standing: Vec<_> = pending.zip(places).collect();
+        let initial_tasks: Vec<_> = pending.zip(places).collect();
         let launch = |(task, (agent, resources)): (_, &(AgentId, Resources))| {
             Some((*agent, state.enter_task(activity, (tenant, task), *agent, resources.clone())?))
         };
-        let launches = standing.into_iter().filter_map(launch).collect();
+        let launches = initial_tasks.into_iter().filter_map(launch).collect();
         self.act(activity, |_, _| Ok((job, launches)))
     }
 

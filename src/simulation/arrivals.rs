@@ -21,7 +21,7 @@ pub struct Arrivals {
     watched: BTreeMap<(FrameworkId, KindId), usize>,
     /// The submitted jobs of traces that others wait for, each with its source.
     parents: BTreeMap<JobId, (usize, Key)>,
-    /// Alarms that will submit a job, and the latest of them.
+    /// Timers that will submit a job, and the latest of them.
     due: u64,
     pub due_until: Time,
     /// No job is submitted from this time on.
@@ -163,7 +163,7 @@ impl Simulation<'_> {
             let job = generator.draw(self.network.now());
             return self.submit(index, job).map(drop);
         }
-        // Its own alarm and that of the source's next job are alike, so either may bring it.
+        // Its own timer and that of the source's next job are alike, so either may bring it.
         let now = self.network.now();
         if let Some((key, job)) = self.arrivals.sources[index].dependencies.take_due(now) {
             match self.submit(index, job)? {
@@ -235,7 +235,7 @@ impl Simulation<'_> {
         }
         self.check_job(submission.bytes)?;
         let role = submission.role;
-        let (id, standing) = if self.scheduler.is_some() {
+        let (id, initial_tasks) = if self.scheduler.is_some() {
             submission.spec.stages.iter_mut().for_each(|it| it.resources = it.resources.stripped());
             let submitted = self.call_scheduler(|driver, activity| {
                 driver.submit(activity, framework, submission, places)
@@ -246,7 +246,7 @@ impl Simulation<'_> {
                 driver.submit(master, outbox, submission, places)
             })?
         };
-        for (agent, task) in standing {
+        for (agent, task) in initial_tasks {
             self.network.preplace(framework, role, agent, task);
         }
         Ok(self.book(framework).job(id).map(|_| id))

@@ -113,7 +113,7 @@ impl Simulation<'_> {
         let (master, settings) = (self.master(), &self.scenario.master);
         let failovers = self.scenario.frameworks.iter().enumerate().filter_map(|(index, plan)| {
             let is_away = master.allocator().is_disconnected(FrameworkId::from_index(index));
-            (is_away && self.scheduler.is_none()).then_some(plan.habits.failover_timeout)
+            (is_away && self.scheduler.is_none()).then_some(plan.model_settings.failover_timeout)
         });
         let mut agents = (0..master.agent_count()).map(AgentId::from_index);
         let pings = agents.any(|agent| self.network.machines().has_failed(agent)).then(|| {

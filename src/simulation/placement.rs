@@ -15,7 +15,7 @@ pub fn build_scheduler(scenario: &Scenario, sink: Sink) -> Option<Box<SchedulerD
         name: entry.name.clone(),
         role: entry.role,
         order: plan.settings.order,
-        has_gangs: plan.habits.is_gang,
+        has_gangs: plan.model_settings.is_gang,
         job_decision_time: plan.settings.job_decision_time,
         task_decision_time: plan.settings.task_decision_time,
     });

@@ -32,7 +32,7 @@ impl<'a> Simulation<'a> {
                     &plan.subscription.info.name,
                     (plan.model.make)(),
                     plan.settings.clone(),
-                    plan.habits,
+                    plan.model_settings,
                     plan.footprint.clone(),
                     seed,
                 )

@@ -7,7 +7,9 @@ use super::pool::Pool;
 use super::support::{Megabytes, refuse_keys};
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
-use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, JobRules, Plan, Site};
+use crate::frameworks::{
+    Context, Findings, Framework, GrantSize, JobRules, ModelSettings, Plan, Site,
+};
 use crate::machines::{Executor, Task, TaskStatus, WorkId};
 use crate::master::{Offer, Operation};
 use crate::record::{AgentId, JobOutcome, OfferId, TaskId};
@@ -143,8 +145,8 @@ impl Builtin for Balloon {
         }
     }
 
-    fn habits(_: &Settings) -> Habits {
-        Habits { suppress: true, ..Habits::default() }
+    fn default_settings(_: &Settings) -> ModelSettings {
+        ModelSettings { suppress: true, ..ModelSettings::default() }
     }
 
     fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {

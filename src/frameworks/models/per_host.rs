@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::support::{agents_named, refuse_keys};
 use crate::frameworks::model::{Builtin, NoSettings};
-use crate::frameworks::{Context, Findings, Framework, GrantSize, Habits, Plan, Site};
+use crate::frameworks::{Context, Findings, Framework, GrantSize, ModelSettings, Plan, Site};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::{Offer, Operation};
 use crate::record::{AgentId, TaskId};
@@ -101,8 +101,8 @@ impl Builtin for PerHost {
         Self { settings: settings.clone(), busy: BTreeMap::new() }
     }
 
-    fn habits(settings: &Settings) -> Habits {
-        Habits { resizes_tasks: settings.hosts.is_some(), ..Habits::default() }
+    fn default_settings(settings: &Settings) -> ModelSettings {
+        ModelSettings { resizes_tasks: settings.hosts.is_some(), ..ModelSettings::default() }
     }
 
     fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::allocator::Capabilities;
 use crate::engine::Time;
 use crate::frameworks::model::{Builtin, Findings, NoSettings};
-use crate::frameworks::{Context, Counter, Framework, Habits, Plan};
+use crate::frameworks::{Context, Counter, Framework, ModelSettings, Plan};
 use crate::machines::{Executor, Task};
 use crate::master::{Offer, Operation};
 use crate::record::OfferId;
@@ -230,12 +230,12 @@ impl Builtin for Script {
         }
     }
 
-    fn habits(settings: &Settings) -> Habits {
+    fn default_settings(settings: &Settings) -> ModelSettings {
         let mut capabilities = Capabilities::RESERVATION_REFINEMENT;
         if settings.steps.iter().flat_map(|step| &step.operations).any(|order| order.shared) {
             capabilities |= Capabilities::SHARED_RESOURCES;
         }
-        Habits { capabilities, ..Habits::default() }
+        ModelSettings { capabilities, ..ModelSettings::default() }
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

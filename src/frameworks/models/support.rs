@@ -12,20 +12,20 @@ use crate::machines::TaskStatus;
 use crate::record::{AgentId, TaskState};
 use crate::resources::{Resources, Revocable, Scalar};
 
-/// Timers that carry a value, and can be called off.
-pub struct Alarms<T> {
+/// Timers that carry a value, and can be cancelled.
+pub struct Timers<T> {
     set: BTreeMap<u64, T>,
     count: u64,
 }
 
-impl<T> Default for Alarms<T> {
+impl<T> Default for Timers<T> {
     fn default() -> Self {
         Self { set: BTreeMap::new(), count: 0 }
     }
 }
 
-impl<T> Alarms<T> {
-    /// Gives the token that [`Alarms::take`] needs.
+impl<T> Timers<T> {
+    /// Gives the token that [`Timers::take`] needs.
     pub fn set(&mut self, context: &mut Context<'_>, after: Duration, value: T) -> u64 {
         self.count += 1;
         self.set.insert(self.count, value);
@@ -39,12 +39,12 @@ impl<T> Alarms<T> {
         self.set(context, after, value)
     }
 
-    /// The value of a timer that is due or is to be called off. It is given only once.
+    /// The value of a timer that is due or is to be cancelled. It is given only once.
     pub fn take(&mut self, token: u64) -> Option<T> {
         self.set.remove(&token)
     }
 
-    pub fn call_off(&mut self, token: &mut Option<u64>) {
+    pub fn cancel(&mut self, token: &mut Option<u64>) {
         token.take().and_then(|token| self.take(token));
     }
 }

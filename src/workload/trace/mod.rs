@@ -159,7 +159,7 @@ impl Trace {
         self.window_start.is_some() || sample < 1.0 || repeats.fract() != 0.0
     }
 
-    /// Whether its arrivals stop so long before `end` that the gap is no mere lull.
+    /// Whether its arrivals stop so long before `end` that the gap is no ordinary pause.
     pub fn ends_well_before(&self, end: Duration) -> bool {
         const USUAL_GAPS: u64 = 5;
         let (span, idle) = (self.span(), end - self.span());

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::Aurora;
-use super::hosts::Standing;
-use super::life::History;
+use super::hosts::Precedence;
+use super::lifecycle::History;
 use super::need::{Need, Supply};
 use super::settings::{AuroraJobSettings, Tier};
 use super::updates::forerunner;
@@ -24,7 +24,7 @@ pub struct Stage {
 
 #[derive(Default)]
 pub struct Account {
-    pub standing: Standing,
+    pub precedence: Precedence,
     /// What its tasks that are not over count against its owner's quota.
     charged: Quantities,
     /// The stages that have been reached.
@@ -56,16 +56,16 @@ impl Owners {
     }
 
     fn charge(&mut self, account: &mut Account, amounts: &Quantities) {
-        if account.standing.production {
+        if account.precedence.production {
             account.charged += amounts;
-            self.charged[account.standing.owner] += amounts;
+            self.charged[account.precedence.owner] += amounts;
         }
     }
 
     pub fn refund(&mut self, account: &mut Account, amounts: &Quantities) {
-        if account.standing.production {
+        if account.precedence.production {
             account.charged -= amounts;
-            self.charged[account.standing.owner] -= amounts;
+            self.charged[account.precedence.owner] -= amounts;
         }
     }
 }
@@ -81,14 +81,14 @@ impl Aurora {
             return;
         };
         let old = forerunner(context, job);
-        let Some(standing) = self.standing_within_quota(context, job, old) else {
+        let Some(precedence) = self.standing_within_quota(context, job, old) else {
             return context.end_job(id, JobOutcome::Rejected);
         };
         let old_places = old.into_iter().flat_map(Job::placed);
         let old_places: BTreeMap<_, _> =
             old_places.map(|(work, place)| (work.index(), place)).collect();
         let old = old.map(Job::id);
-        let account = Account { standing, ..Account::default() };
+        let account = Account { precedence, ..Account::default() };
         self.accounts.insert(id, account);
         let standing_tasks: Vec<_> = job
             .placed()
@@ -107,7 +107,7 @@ impl Aurora {
                 None => self.enqueue(context, key, work),
             }
         }
-        self.warn_of_surprises(context, id);
+        self.warn_if_unplaceable(context, id);
         if let Some(old) = old {
             context.end_job(old, JobOutcome::Cancelled);
         }
@@ -119,26 +119,26 @@ impl Aurora {
         context: &Context<'_>,
         job: &Job,
         old: Option<&Job>,
-    ) -> Option<Standing> {
+    ) -> Option<Precedence> {
         let own = job.settings::<AuroraJobSettings>();
         let owner = own.and_then(|own| own.owner.as_deref()).unwrap_or(context.name());
-        let standing = Standing {
+        let precedence = Precedence {
             owner: self.owners.number(owner),
             priority: job.priority(),
             production: self.tier(job).map_or(job.is_production(), |tier| tier == Tier::Preferred),
         };
-        let Some(quota) = self.settings.quota.get(owner).filter(|_| standing.production) else {
-            return Some(standing);
+        let Some(quota) = self.settings.quota.get(owner).filter(|_| precedence.production) else {
+            return Some(precedence);
         };
-        let mut asked = self.owners.charged[standing.owner].clone();
+        let mut asked = self.owners.charged[precedence.owner].clone();
         let old = old.and_then(|old| self.accounts.get(&old.id()));
-        if let Some(old) = old.filter(|old| old.standing.owner == standing.owner) {
+        if let Some(old) = old.filter(|old| old.precedence.owner == precedence.owner) {
             asked -= &old.charged;
         }
         for work in job.pending().chain(job.placed().map(|(work, _)| work)) {
             asked += &job.request(work).quantities();
         }
-        quota.contains(&asked).then_some(standing)
+        quota.contains(&asked).then_some(precedence)
     }
 
     /// The pending tasks of a job: all, or those of the stages that have only now been reached.
@@ -162,7 +162,7 @@ impl Aurora {
             return stage;
         };
         self.owners.charge(account, &job.request(work).quantities());
-        let standing = account.standing;
+        let precedence = account.precedence;
         account.stages.entry(stage).or_insert_with(|| {
             let supply = Supply::of(settings, job.settings(), job.revocable());
             let is_dedicated = job.is_constrained_on("dedicated");
@@ -170,13 +170,13 @@ impl Aurora {
             let limits = [
                 !job.is_constrained_on("host") && !job.is_constrained_on("hostname"),
                 is_service
-                    && standing.production
+                    && precedence.production
                     && !is_dedicated
                     && !job.is_constrained_on("rack"),
             ];
             let shape = Rc::new(Shape {
                 need: Need::new(job.request(work), &settings.executor_overhead, supply),
-                standing,
+                precedence,
                 is_dedicated,
                 limits: limits.map(|applies| applies && settings.has_implicit_constraints()),
             });

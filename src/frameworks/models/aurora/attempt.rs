@@ -67,11 +67,11 @@ impl Aurora {
     }
 
     fn match_offer(&mut self, context: &Context<'_>, group: &mut Group) -> Match {
-        let mut shelf = std::mem::take(&mut self.shelf);
+        let mut offer_index = std::mem::take(&mut self.offer_index);
         let (need, from) = (&group.shape.need, group.first_hopeful_stamp);
-        let (mut hopeful, mut reserved) = (shelf.next_stamp, None);
+        let (mut hopeful, mut reserved) = (offer_index.next_stamp, None);
         let winner = self.judge(context, group.key, &group.shape).and_then(|judge| {
-            let mut large_enough = shelf.search(|bounds| {
+            let mut large_enough = offer_index.search(|bounds| {
                 let room = if need.is_firm() { &bounds.firm } else { &bounds.any };
                 bounds.stamp >= from && room.covers(&need.amounts)
             });
@@ -91,7 +91,7 @@ impl Aurora {
                 vetoes.is_empty() && !is_barred
             })
         });
-        self.shelf = shelf;
+        self.offer_index = offer_index;
         if let Some((agent, _)) = winner {
             return Match::Offer(agent);
         }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::hosts::{Held, State};
 use super::need::Amounts;
+use super::offer_index::Rank;
 use super::settings::{HostMode, OfferOrder};
-use super::shelf::Rank;
 use super::{Aurora, Timer};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
@@ -34,7 +34,7 @@ impl Aurora {
             let hold = self.settings.min_offer_hold_time + jitter;
             Timer::OfferExpires.set(context, hold, offer.id().number());
         }
-        self.shelve(Held { offer, rank, firm });
+        self.index_offer(Held { offer, rank, firm });
     }
 
     /// The firm amounts that this version sees in an offer.
@@ -75,14 +75,14 @@ impl Aurora {
         }
     }
 
-    fn shelve(&mut self, held: Held) {
+    fn index_offer(&mut self, held: Held) {
         let (agent, offered) = (held.offer.agent(), held.offer.resources());
         let any = if offered.is_plain() {
             held.firm
         } else {
             held.firm + Amounts::of(&offered.revocable())
         };
-        self.shelf.insert(held.rank, agent, held.firm, any);
+        self.offer_index.insert(held.rank, agent, held.firm, any);
         self.offers.insert(held.offer.id().number(), agent);
         let host = self.hosts.change(agent);
         (host.held, host.is_lost) = (Some(held), false);
@@ -90,7 +90,7 @@ impl Aurora {
 
     pub(super) fn unshelve(&mut self, agent: AgentId) -> Option<Held> {
         let held = self.hosts.change(agent).held.take()?;
-        self.shelf.remove(held.rank);
+        self.offer_index.remove(held.rank);
         self.offers.remove(&held.offer.id().number());
         Some(held)
     }
@@ -130,7 +130,7 @@ impl Aurora {
         self.hosts.change(agent).mode = mode;
         if let Some(mut held) = self.unshelve(agent) {
             held.rank.mode = mode;
-            self.shelve(held);
+            self.index_offer(held);
         }
         if mode == HostMode::Draining {
             let tasks = self.hosts.get(agent).tasks.iter();

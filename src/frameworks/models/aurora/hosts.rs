@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::groups::GroupKey;
 use super::need::Amounts;
+use super::offer_index::Rank;
 use super::settings::HostMode;
-use super::shelf::Rank;
 use crate::engine::Time;
 use crate::frameworks::Context;
 use crate::machines::WorkId;
@@ -23,7 +23,7 @@ pub const LIMITED: [&str; 2] = ["host", "rack"];
 
 /// What decides who may preempt whom.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct Precedence {
     pub owner: usize,
     pub priority: i32,
     /// In 0.22, whether its tier is `preferred`.
@@ -44,7 +44,7 @@ pub enum State {
 pub struct Placed {
     pub task: TaskId,
     pub work: WorkId,
-    pub standing: Standing,
+    pub precedence: Precedence,
     /// The firm resources that it and its executor hold.
     pub held: Resources,
     pub amounts: Amounts,
@@ -60,7 +60,7 @@ impl Placed {
 
     /// Its place in the list of candidates for preemption.
     pub fn listing(&self) -> (bool, Reverse<TaskId>) {
-        (self.standing.production, Reverse(self.task))
+        (self.precedence.production, Reverse(self.task))
     }
 }
 
@@ -112,8 +112,8 @@ impl Host {
         let mut reach = Reach::NONE;
         for task in self.candidates() {
             reach.any = Some(reach.any.unwrap_or(offered) + task.amounts);
-            reach.lowest_priority = reach.lowest_priority.min(task.standing.priority);
-            if !task.standing.production {
+            reach.lowest_priority = reach.lowest_priority.min(task.precedence.priority);
+            if !task.precedence.production {
                 reach.spare = Some(reach.spare.unwrap_or(offered) + task.amounts);
             }
         }
@@ -144,10 +144,10 @@ impl Reach {
         }
     }
 
-    fn may_serve(&self, standing: Standing, need: &Amounts) -> bool {
+    fn may_serve(&self, precedence: Precedence, need: &Amounts) -> bool {
         let covers = |amounts: Option<Amounts>| amounts.is_some_and(|it| it.covers(need));
-        (standing.priority > self.lowest_priority && covers(self.any))
-            || (standing.production && covers(self.spare))
+        (precedence.priority > self.lowest_priority && covers(self.any))
+            || (precedence.production && covers(self.spare))
     }
 }
 
@@ -266,7 +266,7 @@ impl Hosts {
     pub fn next_promising(
         &mut self,
         from: usize,
-        standing: Standing,
+        precedence: Precedence,
         need: &Amounts,
     ) -> Option<AgentId> {
         let (all, reaches) = (&self.all, &mut self.reaches);
@@ -274,9 +274,9 @@ impl Hosts {
         for row in from / HOSTS_IN_A_ROW..self.row_reaches.len() {
             let (start, end) = (row * HOSTS_IN_A_ROW, all.len().min((row + 1) * HOSTS_IN_A_ROW));
             let greatest = || (start..end).map(&mut reach).fold(Reach::NONE, Reach::greatest);
-            if self.row_reaches[row].get_or_insert_with(greatest).may_serve(standing, need)
+            if self.row_reaches[row].get_or_insert_with(greatest).may_serve(precedence, need)
                 && let Some(index) =
-                    (start.max(from)..end).find(|&index| reach(index).may_serve(standing, need))
+                    (start.max(from)..end).find(|&index| reach(index).may_serve(precedence, need))
             {
                 return Some(self.agents[index]);
             }

@@ -6,15 +6,15 @@ mod checks;
 mod groups;
 mod holding;
 mod hosts;
-mod life;
+mod lifecycle;
 mod need;
+mod offer_index;
 mod preemptor;
 mod settings;
-mod shelf;
 mod slots;
-mod surprises;
 mod updates;
 mod vetoes;
+mod warnings;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -24,13 +24,13 @@ use self::accounts::{Account, Owners};
 use self::groups::{GroupKey, Groups, RateLimit};
 use self::hosts::Hosts;
 use self::need::{Need, Supply};
+use self::offer_index::OfferIndex;
 use self::settings::{AuroraJobSettings, AuroraSettings, HostMode};
-use self::shelf::Shelf;
 use crate::allocator::Capabilities;
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{
-    Context, Counter, Findings, Framework, GrantSize, Habits, JobRules, Retry, Site, Stop,
+    Context, Counter, Findings, Framework, GrantSize, JobRules, ModelSettings, Retry, Site, Stop,
 };
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
@@ -41,7 +41,7 @@ use crate::resources::{Resources, Revocable};
 pub struct Aurora {
     settings: AuroraSettings,
     hosts: Hosts,
-    shelf: Shelf,
+    offer_index: OfferIndex,
     /// The agent of each held offer, by the offer's number.
     offers: FxHashMap<u64, AgentId>,
     mode_changes: Vec<(AgentId, HostMode)>,
@@ -235,17 +235,17 @@ impl Builtin for Aurora {
         Self { settings: settings.clone(), ..Self::default() }
     }
 
-    fn habits(settings: &AuroraSettings) -> Habits {
-        let mut habits = Habits {
+    fn default_settings(settings: &AuroraSettings) -> ModelSettings {
+        let mut model_settings = ModelSettings {
             refuse: settings.offer_filter_duration,
             checkpoint: !settings.is_early(),
             failover_timeout: Duration::from_secs(21 * 86_400),
-            ..Habits::default()
+            ..ModelSettings::default()
         };
         if settings.receive_revocable_resources && !settings.is_early() {
-            habits.capabilities = Capabilities::REVOCABLE_RESOURCES;
+            model_settings.capabilities = Capabilities::REVOCABLE_RESOURCES;
         }
-        habits
+        model_settings
     }
 
     fn footprint(

@@ -5,15 +5,15 @@ use std::collections::BinaryHeap;
 
 use super::Aurora;
 use super::groups::{Group, Pending};
-use super::hosts::{Placed, Standing, State};
+use super::hosts::{Placed, Precedence, State};
 use super::need::Amounts;
 use super::vetoes::Judge;
 use crate::frameworks::Context;
 use crate::record::{AgentId, TaskId};
 
 impl Judge<'_> {
-    fn may_preempt(&self, victim: Standing) -> bool {
-        let own = self.shape.standing;
+    fn may_preempt(&self, victim: Precedence) -> bool {
+        let own = self.shape.precedence;
         let is_comparable = self.settings.is_early() || own.production == victim.production;
         (own.production && !victim.production)
             || (is_comparable && own.owner == victim.owner && own.priority > victim.priority)
@@ -24,7 +24,7 @@ impl Judge<'_> {
         let (host, need) = (self.hosts.get(agent), &self.shape.need);
         let mut eligible: Vec<_> = host
             .candidates()
-            .filter(|task| self.may_preempt(task.standing) && among(task.task))
+            .filter(|task| self.may_preempt(task.precedence) && among(task.task))
             .collect();
         if eligible.is_empty() || !self.host_vetoes(agent).is_empty() {
             return None;
@@ -102,9 +102,9 @@ impl Aurora {
             return None;
         }
         self.counts.preemptor_attempts += 1;
-        let (standing, need) = (group.shape.standing, &group.shape.need.amounts);
+        let (precedence, need) = (group.shape.precedence, &group.shape.need.amounts);
         let (mut agents, mut from) = (Vec::from_iter(reserved), 0);
-        while let Some(agent) = self.hosts.next_promising(from, standing, need) {
+        while let Some(agent) = self.hosts.next_promising(from, precedence, need) {
             from = agent.index() + 1;
             agents.extend(self.if_known(agent));
         }

@@ -16,7 +16,7 @@ pub struct Slot {
 }
 
 /// A group's part in one search.
-struct Seeker {
+struct GroupSearch {
     group: u64,
     tasks: usize,
     /// Agents below this index are taken, or of no use to it.
@@ -54,27 +54,27 @@ impl Aurora {
             return;
         }
         let delay = self.settings.preemption_delay();
-        let seeker = |(&number, group): (&u64, &mut Group)| {
+        let search = |(&number, group): (&u64, &mut Group)| {
             group.slots.retain(|slot| now < slot.until);
             let tasks = group.queue.partition_point(|task| now - task.since >= delay);
-            (group.slots.is_empty() && tasks > 0).then_some(Seeker {
+            (group.slots.is_empty() && tasks > 0).then_some(GroupSearch {
                 group: number,
                 tasks,
                 from: 0,
             })
         };
-        let mut line: VecDeque<_> = self.groups.iter_mut().filter_map(seeker).collect();
+        let mut queue: VecDeque<_> = self.groups.iter_mut().filter_map(search).collect();
         let mut is_taken = vec![false; self.hosts.agents.len()];
         let batch = self.settings.preemption_reservation_max_batch_size as usize;
-        while let Some(mut seeker) = line.pop_front() {
-            let turn = seeker.tasks.min(batch);
-            seeker.tasks -= turn;
+        while let Some(mut search) = queue.pop_front() {
+            let turn = search.tasks.min(batch);
+            search.tasks -= turn;
             let has_hit =
-                (0..turn).all(|_| self.find_slot(context, &mut seeker, &mut is_taken).is_some());
+                (0..turn).all(|_| self.find_slot(context, &mut search, &mut is_taken).is_some());
             if !has_hit {
                 self.counts.preemptor_no_slots_found += 1;
-            } else if seeker.tasks > 0 {
-                line.push_back(seeker);
+            } else if search.tasks > 0 {
+                queue.push_back(search);
             }
         }
     }
@@ -82,24 +82,24 @@ impl Aurora {
     fn find_slot(
         &mut self,
         context: &Context<'_>,
-        seeker: &mut Seeker,
+        search: &mut GroupSearch,
         is_taken: &mut [bool],
     ) -> Option<()> {
         self.counts.preemptor_attempts += 1;
-        let group = self.groups.get(&seeker.group)?;
+        let group = self.groups.get(&search.group)?;
         let (key, shape) = (group.key, group.shape.clone());
         loop {
-            seeker.from += is_taken[seeker.from..].iter().position(|taken| !taken)?;
+            search.from += is_taken[search.from..].iter().position(|taken| !taken)?;
             let agent =
-                self.hosts.next_promising(seeker.from, shape.standing, &shape.need.amounts)?;
-            seeker.from = agent.index() + 1;
+                self.hosts.next_promising(search.from, shape.precedence, &shape.need.amounts)?;
+            search.from = agent.index() + 1;
             if !is_taken[agent.index()]
                 && self.if_known(agent).is_some()
                 && let Some(victims) = self.judge(context, key, &shape)?.victims(agent, |_| true)
             {
                 is_taken[agent.index()] = true;
                 let until = context.now() + self.settings.preemption_slot_hold_time;
-                let slots = &mut self.groups.get_mut(&seeker.group)?.slots;
+                let slots = &mut self.groups.get_mut(&search.group)?.slots;
                 slots.push_back(Slot { agent, victims, until });
                 return Some(());
             }

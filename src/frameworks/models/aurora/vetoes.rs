@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::hosts::{Hosts, LIMITED, Standing};
+use super::hosts::{Hosts, LIMITED, Precedence};
 use super::need::{Amounts, NAMES, Need};
 use super::settings::{AuroraSettings, HostMode};
 use crate::frameworks::{Context, Job};
@@ -52,7 +52,7 @@ impl fmt::Display for Veto<'_> {
 /// What the tasks of a group have in common.
 pub struct Shape {
     pub need: Need,
-    pub standing: Standing,
+    pub precedence: Precedence,
     pub is_dedicated: bool,
     /// Whether it has the implicit limit of one on each of [`LIMITED`].
     pub limits: [bool; 2],

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::support::Alarms;
+use super::support::Timers;
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
 use crate::frameworks::{Context, Counter, Findings, Framework, GrantSize, Job, Site};
@@ -84,7 +84,7 @@ pub struct Fenzo {
     measured: Vec<String>,
     hosts: Hosts,
     tasks: BTreeMap<TaskId, (AgentId, Quantities)>,
-    alarms: Alarms<()>,
+    timers: Timers<()>,
     next_round: Option<(Time, u64)>,
     /// How many hosts it has lately given back, and when the last.
     recent_rejections: (u32, Time),
@@ -252,9 +252,9 @@ impl Fenzo {
         if due == context.now() {
             self.round(context);
         } else if self.next_round.is_none_or(|(planned, _)| due < planned) {
-            let token = self.alarms.set(context, due - context.now(), ());
+            let token = self.timers.set(context, due - context.now(), ());
             let earlier = self.next_round.replace((due, token));
-            self.alarms.call_off(&mut earlier.map(|(_, token)| token));
+            self.timers.cancel(&mut earlier.map(|(_, token)| token));
         }
     }
 }
@@ -289,7 +289,7 @@ impl Framework for Fenzo {
     }
 
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
-        if self.alarms.take(token).is_some() {
+        if self.timers.take(token).is_some() {
             self.next_round = None;
             self.round(context);
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::offers::first_job;
-use super::{Alarm, Gang, is_fatal_loss};
-use crate::frameworks::models::support::{Alarms, Meter, kill_stray};
+use super::{Gang, Timer, is_fatal_loss};
+use crate::frameworks::models::support::{Meter, Timers, kill_stray};
 use crate::frameworks::{Context, Job, Plan, Retry};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::{Offer, Operation};
@@ -17,7 +17,7 @@ struct Daemon {
     resources: Resources,
     is_up: bool,
     has_begun: bool,
-    alarm: Option<u64>,
+    timer: Option<u64>,
 }
 
 /// The daemons of one job.
@@ -45,11 +45,11 @@ impl Daemons {
     }
 
     /// Gives up the daemons of the job that lacks some.
-    pub(super) fn disband(&mut self, context: &mut Context<'_>, alarms: &mut Alarms<Alarm>) {
+    pub(super) fn disband(&mut self, context: &mut Context<'_>, timers: &mut Timers<Timer>) {
         let Some(job) = self.gathering else {
             return;
         };
-        for (task, daemon) in self.remove(context, job, alarms, |daemon| !daemon.has_begun) {
+        for (task, daemon) in self.remove(context, job, timers, |daemon| !daemon.has_begun) {
             context.kill(task);
             context.unassign(daemon.work);
         }
@@ -60,9 +60,9 @@ impl Daemons {
         &mut self,
         context: &mut Context<'_>,
         job: JobId,
-        alarms: &mut Alarms<Alarm>,
+        timers: &mut Timers<Timer>,
     ) {
-        for (task, _) in self.remove(context, job, alarms, |_| true) {
+        for (task, _) in self.remove(context, job, timers, |_| true) {
             context.kill(task);
         }
     }
@@ -71,7 +71,7 @@ impl Daemons {
         &mut self,
         context: &Context<'_>,
         job: JobId,
-        alarms: &mut Alarms<Alarm>,
+        timers: &mut Timers<Timer>,
         chosen: impl Fn(&Daemon) -> bool,
     ) -> BTreeMap<TaskId, Daemon> {
         let Some(mut ring) = self.rings.remove(&job) else {
@@ -81,7 +81,7 @@ impl Daemons {
         (removed, ring.members) = ring.members.into_iter().partition(|(_, daemon)| chosen(daemon));
         for (task, daemon) in &mut removed {
             self.owners.remove(task);
-            alarms.call_off(&mut daemon.alarm);
+            timers.cancel(&mut daemon.timer);
             ring.starting -= u32::from(!daemon.is_up);
             if !daemon.has_begun {
                 self.idle.remove(context.now(), &daemon.resources);
@@ -120,7 +120,7 @@ impl Gang {
             ring.starting += 1;
             ring.members.insert(
                 task.id(),
-                Daemon { work, agent, resources, is_up: false, has_begun: false, alarm: None },
+                Daemon { work, agent, resources, is_up: false, has_begun: false, timer: None },
             );
             context.add(&mut plan, Operation::Launch(task));
             if is_last {
@@ -154,7 +154,7 @@ impl Gang {
             Some(outcome) => {
                 let was_launched = status.reason != Some(Reason::InvalidOffers);
                 self.daemons
-                    .remove(context, work.job(), &mut self.alarms, |daemon| daemon.work == work);
+                    .remove(context, work.job(), &mut self.timers, |daemon| daemon.work == work);
                 if outcome == TaskOutcome::Error
                     || (was_launched && is_fatal_loss(context, work.job(), outcome))
                 {
@@ -177,8 +177,8 @@ impl Gang {
             ring.busy += 1;
             self.daemons.idle.remove(context.now(), &daemon.resources);
             context.begin_in(daemon.work, daemon.agent, &daemon.resources);
-            daemon.alarm = context.fate(daemon.work).map(|(after, outcome)| {
-                self.alarms.set(context, after, Alarm::ProgramEnds(daemon.work, outcome))
+            daemon.timer = context.fate(daemon.work).map(|(after, outcome)| {
+                self.timers.set(context, after, Timer::ProgramEnds(daemon.work, outcome))
             });
         }
     }
@@ -200,7 +200,7 @@ impl Gang {
             ring.busy -= 1;
             if ring.busy == 0 {
                 let done =
-                    self.daemons.remove(context, job, &mut self.alarms, |daemon| daemon.has_begun);
+                    self.daemons.remove(context, job, &mut self.timers, |daemon| daemon.has_begun);
                 done.into_keys().for_each(|task| context.finish(task));
             }
         } else if retry == Retry::Never {
@@ -208,7 +208,7 @@ impl Gang {
         } else {
             let shared =
                 if outcome == TaskOutcome::Preempted { outcome } else { TaskOutcome::Killed };
-            for (task, daemon) in self.daemons.remove(context, job, &mut self.alarms, |_| true) {
+            for (task, daemon) in self.daemons.remove(context, job, &mut self.timers, |_| true) {
                 context.kill(task);
                 context.end(daemon.work, shared, Some(retry));
             }

@@ -10,10 +10,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::pool::Pool;
-use super::support::{Alarms, CONTAINER_KEYS, refuse_keys};
+use super::support::{CONTAINER_KEYS, Timers, refuse_keys};
 use crate::engine::{Duration, Time};
 use crate::frameworks::model::Builtin;
-use crate::frameworks::{Context, Counter, Findings, Framework, Habits, JobRules, Retry, Stop};
+use crate::frameworks::{
+    Context, Counter, Findings, Framework, JobRules, ModelSettings, Retry, Stop,
+};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
 use crate::record::{JobId, OfferId, TaskOutcome};
@@ -62,7 +64,7 @@ pub struct JobSettings {
     on_lost: Option<Recovery>,
 }
 
-enum Alarm {
+enum Timer {
     HoardTimesOut,
     PauseEnds,
     ProgramEnds(WorkId, TaskOutcome),
@@ -73,7 +75,7 @@ pub struct Gang {
     settings: Settings,
     pool: Pool,
     daemons: Daemons,
-    alarms: Alarms<Alarm>,
+    timers: Timers<Timer>,
     timeout: Option<u64>,
     paused_until: Option<Time>,
     /// Gangs that lost a task and are to run again, and from when.
@@ -98,7 +100,7 @@ pub fn gang_fails_on_loss(settings: Option<&JobSettings>) -> bool {
 
 impl Gang {
     fn note_start(&mut self) {
-        self.alarms.call_off(&mut self.timeout);
+        self.timers.cancel(&mut self.timeout);
         self.timeouts_in_a_row = 0;
     }
 
@@ -108,9 +110,9 @@ impl Gang {
             return;
         };
         if self.pool.is_empty() && self.daemons.gathering().is_none() {
-            self.alarms.call_off(&mut self.timeout);
+            self.timers.cancel(&mut self.timeout);
         } else if self.timeout.is_none() {
-            self.timeout = Some(self.alarms.set(context, timeout, Alarm::HoardTimesOut));
+            self.timeout = Some(self.timers.set(context, timeout, Timer::HoardTimesOut));
             if self.timeouts_in_a_row < HOPEFUL_TIMEOUTS {
                 context.expect_progress(timeout.times(2) + context.refuse());
             }
@@ -125,9 +127,9 @@ impl Gang {
         self.timeouts += 1;
         self.timeouts_in_a_row += 1;
         self.paused_until = Some(context.now() + pause);
-        self.alarms.set(context, pause, Alarm::PauseEnds);
+        self.timers.set(context, pause, Timer::PauseEnds);
         self.pool.decline(context, pause, |_| true);
-        self.daemons.disband(context, &mut self.alarms);
+        self.daemons.disband(context, &mut self.timers);
     }
 
     fn advance(&mut self, context: &mut Context<'_>) {
@@ -157,7 +159,7 @@ impl Framework for Gang {
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
         self.regrouping.remove(&job);
-        self.daemons.dismiss(context, job, &mut self.alarms);
+        self.daemons.dismiss(context, job, &mut self.timers);
         self.advance(context);
     }
 
@@ -180,10 +182,10 @@ impl Framework for Gang {
     }
 
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
-        match self.alarms.take(token) {
-            Some(Alarm::HoardTimesOut) => self.time_out(context),
-            Some(Alarm::PauseEnds) => self.paused_until = None,
-            Some(Alarm::ProgramEnds(work, outcome)) => self.end_program(context, work, outcome),
+        match self.timers.take(token) {
+            Some(Timer::HoardTimesOut) => self.time_out(context),
+            Some(Timer::PauseEnds) => self.paused_until = None,
+            Some(Timer::ProgramEnds(work, outcome)) => self.end_program(context, work, outcome),
             None => {}
         }
     }
@@ -216,8 +218,8 @@ impl Builtin for Gang {
     }
 
     /// The real framework lives for one job, so it gets no offers between jobs.
-    fn habits(_: &Settings) -> Habits {
-        Habits { suppress: true, is_gang: true, ..Habits::default() }
+    fn default_settings(_: &Settings) -> ModelSettings {
+        ModelSettings { suppress: true, is_gang: true, ..ModelSettings::default() }
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

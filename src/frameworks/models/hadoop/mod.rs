@@ -4,7 +4,7 @@ mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::support::{Alarms, agents_named};
+use super::support::{Timers, agents_named};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Job, Plan, Retry, Stop};
 use crate::input::Fraction;
@@ -43,7 +43,7 @@ pub struct Hadoop {
     /// The agents that run a tracker, with their tasks by slot.
     trackers: BTreeMap<AgentId, [u32; 2]>,
     tasks: BTreeMap<TaskId, (AgentId, Slot)>,
-    reduce_ends: Alarms<TaskId>,
+    reduce_ends: Timers<TaskId>,
     /// A job that has just lost a map for good, so that its reduces can never finish.
     doomed: Option<JobId>,
     last_map_was_remote: bool,

@@ -91,7 +91,7 @@ impl Hama {
         }
         peers.first_key_value()?;
         let task = context.worker_for(first.job(), whole);
-        self.seats.extend(peers.keys().map(|&work| (work, task.id())));
+        self.groom_of.extend(peers.keys().map(|&work| (work, task.id())));
         self.grooms.insert(
             task.id(),
             Groom { agent, role, peers, free: Resources::default(), is_registered: false },
@@ -109,7 +109,7 @@ impl Hama {
             {
                 groom.free -= &slot;
                 groom.peers.insert(work, slot);
-                self.seats.insert(work, id);
+                self.groom_of.insert(work, id);
                 context.assign(work, groom.agent);
                 due.extend(groom.is_registered.then_some((work, groom.agent)));
             }
@@ -119,7 +119,7 @@ impl Hama {
 
     /// The part of its groom that a peer has.
     pub(super) fn slot_of(&self, work: WorkId) -> Option<&Resources> {
-        self.grooms.get(self.seats.get(&work)?)?.peers.get(&work)
+        self.grooms.get(self.groom_of.get(&work)?)?.peers.get(&work)
     }
 
     pub(super) fn register(&mut self, context: &mut Context<'_>, id: TaskId) {
@@ -132,8 +132,8 @@ impl Hama {
     }
 
     /// Takes a peer off its groom. A groom that is left empty is killed, which is its normal end.
-    pub(super) fn strike(&mut self, context: &mut Context<'_>, work: WorkId) {
-        let Some(id) = self.seats.remove(&work) else {
+    pub(super) fn remove_peer(&mut self, context: &mut Context<'_>, work: WorkId) {
+        let Some(id) = self.groom_of.remove(&work) else {
             return;
         };
         let Some(groom) = self.grooms.get_mut(&id) else {
@@ -156,7 +156,7 @@ impl Hama {
             return;
         };
         for &work in groom.peers.keys() {
-            self.seats.remove(&work);
+            self.groom_of.remove(&work);
             if status.reason == Some(Reason::InvalidOffers) {
                 context.unassign(work);
             } else if outcome == TaskOutcome::Error {

@@ -6,7 +6,7 @@ mod supersteps;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::support::{Alarms, agents_named, kill_stray};
+use super::support::{Timers, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::Offer;
@@ -16,7 +16,7 @@ use grooms::Groom;
 use settings::{JobSettings, OnLoss, Settings};
 use supersteps::Run;
 
-enum Alarm {
+enum Timer {
     Registers(TaskId),
     Barrier(JobId),
     PeerFails(WorkId),
@@ -29,11 +29,11 @@ pub struct Hama {
     overhead: Resources,
     grooms: BTreeMap<TaskId, Groom>,
     /// Each assigned peer's groom.
-    seats: BTreeMap<WorkId, TaskId>,
+    groom_of: BTreeMap<WorkId, TaskId>,
     runs: BTreeMap<JobId, Run>,
     /// The jobs that have `preferred_hosts`.
     choosy_jobs: BTreeSet<JobId>,
-    alarms: Alarms<Alarm>,
+    timers: Timers<Timer>,
     counts: Counts,
 }
 
@@ -78,12 +78,13 @@ impl Framework for Hama {
 
     fn job_ended(&mut self, context: &mut Context<'_>, job: JobId) {
         if let Some(mut run) = self.runs.remove(&job) {
-            run.halt(&mut self.alarms);
-            self.alarms.call_off(&mut run.detection);
+            run.halt(&mut self.timers);
+            self.timers.cancel(&mut run.detection);
         }
         self.choosy_jobs.remove(&job);
-        let peers: Vec<_> = self.seats.range(WorkId::all_of(job)).map(|(work, _)| *work).collect();
-        peers.into_iter().for_each(|work| self.strike(context, work));
+        let peers: Vec<_> =
+            self.groom_of.range(WorkId::all_of(job)).map(|(work, _)| *work).collect();
+        peers.into_iter().for_each(|work| self.remove_peer(context, work));
     }
 
     fn status(&mut self, context: &mut Context<'_>, status: &TaskStatus) {
@@ -92,20 +93,20 @@ impl Framework for Hama {
         } else if let Some(outcome) = status.outcome() {
             self.lose_groom(context, status, outcome);
         } else if status.state == TaskState::Running {
-            self.alarms.await_progress(
+            self.timers.await_progress(
                 context,
                 self.settings.registration_time,
-                Alarm::Registers(status.task),
+                Timer::Registers(status.task),
             );
         }
     }
 
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
-        match self.alarms.take(token) {
-            Some(Alarm::Registers(groom)) => self.register(context, groom),
-            Some(Alarm::Barrier(job)) => self.pass_barrier(context, job),
-            Some(Alarm::PeerFails(work)) => self.lose_peer(context, work, TaskOutcome::Failed),
-            Some(Alarm::LossIsNoticed(job, policy, outcome)) => {
+        match self.timers.take(token) {
+            Some(Timer::Registers(groom)) => self.register(context, groom),
+            Some(Timer::Barrier(job)) => self.pass_barrier(context, job),
+            Some(Timer::PeerFails(work)) => self.lose_peer(context, work, TaskOutcome::Failed),
+            Some(Timer::LossIsNoticed(job, policy, outcome)) => {
                 self.notice_loss(context, job, policy, outcome)
             }
             None => {}

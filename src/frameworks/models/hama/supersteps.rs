@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::settings::OnLoss;
-use super::{Alarm, Hama, settings_of};
+use super::{Hama, Timer, settings_of};
 use crate::engine::Duration;
-use crate::frameworks::models::support::Alarms;
+use crate::frameworks::models::support::Timers;
 use crate::frameworks::{Context, Job, Retry};
 use crate::input::Fraction;
 use crate::machines::WorkId;
@@ -34,9 +34,9 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn halt(&mut self, alarms: &mut Alarms<Alarm>) {
-        alarms.call_off(&mut self.barrier);
-        alarms.call_off(&mut self.failure);
+    pub(super) fn halt(&mut self, timers: &mut Timers<Timer>) {
+        timers.cancel(&mut self.barrier);
+        timers.cancel(&mut self.failure);
     }
 }
 
@@ -82,7 +82,7 @@ impl Hama {
         let failures = fates.filter(|((_, outcome), _)| *outcome == TaskOutcome::Failed);
         let first = failures.map(|((after, _), peer)| (after, peer)).min();
         run.failure =
-            first.map(|(after, peer)| self.alarms.set(context, after, Alarm::PeerFails(peer)));
+            first.map(|(after, peer)| self.timers.set(context, after, Timer::PeerFails(peer)));
         self.begin_superstep(context, job);
     }
 
@@ -102,7 +102,7 @@ impl Hama {
         let length = elapsed(run.superstep + 1) - elapsed(run.superstep);
         run.drawn += length;
         run.barrier =
-            Some(self.alarms.await_progress(context, length + barrier, Alarm::Barrier(job)));
+            Some(self.timers.await_progress(context, length + barrier, Timer::Barrier(job)));
         Some(())
     }
 
@@ -116,13 +116,13 @@ impl Hama {
         if run.superstep == settings.supersteps.unwrap_or(1) {
             let drawn = run.drawn;
             let next_stage = Run { drawn, drawn_at_checkpoint: drawn, ..Run::default() };
-            std::mem::replace(run, next_stage).halt(&mut self.alarms);
+            std::mem::replace(run, next_stage).halt(&mut self.timers);
             if settings.superstep_factor.is_some() {
                 context.set_time_alone(job, drawn);
             }
             for peer in peers_of(context, job) {
                 context.end(peer, TaskOutcome::Finished, None);
-                self.strike(context, peer);
+                self.remove_peer(context, peer);
             }
             return;
         }
@@ -164,14 +164,14 @@ impl Hama {
         let Some(run) = self.runs.get_mut(&job) else {
             return;
         };
-        run.halt(&mut self.alarms);
+        run.halt(&mut self.timers);
         run.is_broken = true;
         if policy == OnLoss::Fail && outcome != TaskOutcome::Lost {
             context.end_job(job, JobOutcome::Failed);
         } else if policy != OnLoss::Stall && run.detection.is_none() {
-            let alarm = Alarm::LossIsNoticed(job, policy, outcome);
+            let timer = Timer::LossIsNoticed(job, policy, outcome);
             run.detection =
-                Some(self.alarms.await_progress(context, self.settings.detection_delay, alarm));
+                Some(self.timers.await_progress(context, self.settings.detection_delay, timer));
         }
     }
 
@@ -197,7 +197,7 @@ impl Hama {
             let placement = context.jobs().placement(peer);
             let has_begun = placement.is_some_and(|placement| placement.running_since.is_some());
             // One that never ran ends as lost, so that endless recoveries are seen as such.
-            if has_begun || self.seats.contains_key(&peer) {
+            if has_begun || self.groom_of.contains_key(&peer) {
                 context.end(
                     peer,
                     if has_begun { shared } else { TaskOutcome::Lost },
@@ -206,7 +206,7 @@ impl Hama {
             } else {
                 context.unassign(peer);
             }
-            self.strike(context, peer);
+            self.remove_peer(context, peer);
         }
     }
 }

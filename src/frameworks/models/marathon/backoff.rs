@@ -1,6 +1,6 @@
 //! The delay before an app's next launch, which grows as its instances fail.
 
-use super::{Alarm, Marathon, settings_of};
+use super::{Marathon, Timer, settings_of};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Framework};
 use crate::machines::TaskStatus;
@@ -14,8 +14,8 @@ pub struct Backoff {
     failures: u32,
     /// The first cleanup after `max_backoff` has passed with no failure and no start.
     forgotten_at: Time,
-    /// The alarm that ends the present delay.
-    alarm: Option<u64>,
+    /// The timer that ends the present delay.
+    timer: Option<u64>,
 }
 
 /// Whether an instance that ends so lengthens the delay. One that was killed does not, nor one
@@ -33,7 +33,7 @@ fn is_failure(status: &TaskStatus) -> bool {
 
 impl Marathon {
     pub(super) fn is_backing_off(&self, job: JobId) -> bool {
-        self.backoffs.get(&job).is_some_and(|backoff| backoff.alarm.is_some())
+        self.backoffs.get(&job).is_some_and(|backoff| backoff.timer.is_some())
     }
 
     /// Follows the status of one of the app's instances, which runs or is to be replaced.
@@ -68,20 +68,20 @@ impl Marathon {
         let delay = app.backoff.scaled(growth).min(app.max_backoff);
         let cleanups = (context.now() + app.max_backoff).as_micros() / CLEANUP_INTERVAL.as_micros();
         backoff.forgotten_at = Time::ZERO + CLEANUP_INTERVAL.times(cleanups + 1);
-        self.alarms.call_off(&mut backoff.alarm);
-        backoff.alarm = Some(self.alarms.await_progress(context, delay, Alarm::BackoffEnds(job)));
+        self.timers.cancel(&mut backoff.timer);
+        backoff.timer = Some(self.timers.await_progress(context, delay, Timer::BackoffEnds(job)));
     }
 
     pub(super) fn end_delay(&mut self, context: &mut Context<'_>, job: JobId) {
         if let Some(backoff) = self.backoffs.get_mut(&job) {
-            backoff.alarm = None;
+            backoff.timer = None;
         }
         self.offers_wanted(context);
     }
 
     pub(super) fn reset_backoff(&mut self, job: JobId) {
         if let Some(mut backoff) = self.backoffs.remove(&job) {
-            self.alarms.call_off(&mut backoff.alarm);
+            self.timers.cancel(&mut backoff.timer);
         }
     }
 }

@@ -6,7 +6,7 @@ mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::support::Alarms;
+use super::support::Timers;
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Counter, Framework, Plan, Retry, Stop};
 use crate::machines::{TaskStatus, WorkId};
@@ -20,7 +20,7 @@ use settings::{JobSettings, Settings};
 /// The filter on an offer that only lacked a launch token.
 const SHORT_REFUSAL: Duration = Duration::from_secs(5);
 
-enum Alarm {
+enum Timer {
     Revive,
     BackoffEnds(JobId),
     LaunchTimesOut(TaskId),
@@ -31,11 +31,11 @@ enum Alarm {
 #[derive(Default)]
 pub struct Marathon {
     settings: Settings,
-    alarms: Alarms<Alarm>,
+    timers: Timers<Timer>,
     backoffs: BTreeMap<JobId, Backoff>,
     /// The instance that has just ended and is replaced. Its status comes next.
     replaced: Option<WorkId>,
-    /// The tasks that are launched and do not run yet, with their alarms.
+    /// The tasks that are launched and do not run yet, with their timers.
     unconfirmed: BTreeMap<TaskId, u64>,
     /// Instances that are being killed to scale their app down.
     leaving: BTreeSet<WorkId>,
@@ -64,9 +64,9 @@ impl Marathon {
 
     fn note_launch(&mut self, context: &mut Context<'_>, task: TaskId) {
         self.tokens_spent.1 += 1;
-        let alarm =
-            self.alarms.set(context, self.settings.launch_timeout, Alarm::LaunchTimesOut(task));
-        self.unconfirmed.insert(task, alarm);
+        let timer =
+            self.timers.set(context, self.settings.launch_timeout, Timer::LaunchTimesOut(task));
+        self.unconfirmed.insert(task, timer);
     }
 
     /// Lets the apps take turns, one instance each.
@@ -104,7 +104,7 @@ impl Marathon {
             self.revives += 1;
             self.revives_left -= 1;
             self.last_revive = Some(context.now());
-            self.alarms.set(context, self.settings.revive_interval, Alarm::Revive);
+            self.timers.set(context, self.settings.revive_interval, Timer::Revive);
         }
     }
 
@@ -156,7 +156,7 @@ impl Framework for Marathon {
     fn job_submitted(&mut self, context: &mut Context<'_>, job: JobId) {
         let steps = settings_of(context, job).map(|app| app.scale_down.clone());
         for step in steps.into_iter().flatten() {
-            self.alarms.await_progress(context, step.after, Alarm::ScaleDown(job, step.to));
+            self.timers.await_progress(context, step.after, Timer::ScaleDown(job, step.to));
         }
     }
 
@@ -204,21 +204,21 @@ impl Framework for Marathon {
             self.residents.note_running(work);
         }
         if status.state != TaskState::Starting
-            && let Some(alarm) = self.unconfirmed.remove(&status.task)
+            && let Some(timer) = self.unconfirmed.remove(&status.task)
         {
-            self.alarms.take(alarm);
+            self.timers.take(timer);
             let given_back = u32::from(status.state == TaskState::Running);
             self.tokens_spent.1 = self.tokens_spent.1.saturating_sub(given_back);
         }
     }
 
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
-        match self.alarms.take(token) {
-            Some(Alarm::Revive) => self.revive(context),
-            Some(Alarm::BackoffEnds(job)) => self.end_delay(context, job),
-            Some(Alarm::LaunchTimesOut(task)) => context.kill(task),
-            Some(Alarm::ReservationTimesOut(work)) => self.time_out_reservation(context, work),
-            Some(Alarm::ScaleDown(job, to)) => self.scale_down(context, job, to),
+        match self.timers.take(token) {
+            Some(Timer::Revive) => self.revive(context),
+            Some(Timer::BackoffEnds(job)) => self.end_delay(context, job),
+            Some(Timer::LaunchTimesOut(task)) => context.kill(task),
+            Some(Timer::ReservationTimesOut(work)) => self.time_out_reservation(context, work),
+            Some(Timer::ScaleDown(job, to)) => self.scale_down(context, job, to),
             None => {}
         }
     }
@@ -237,7 +237,7 @@ impl Framework for Marathon {
         if !std::mem::replace(&mut self.revive_is_set, true) {
             let due =
                 self.last_revive.map_or(Time::ZERO, |last| last + self.settings.revive_interval);
-            self.alarms.set(context, due - context.now(), Alarm::Revive);
+            self.timers.set(context, due - context.now(), Timer::Revive);
         }
     }
 

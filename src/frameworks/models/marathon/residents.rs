@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Alarm, Marathon, settings_of};
+use super::{Marathon, Timer, settings_of};
 use crate::engine::Duration;
 use crate::frameworks::{Context, Plan};
 use crate::machines::WorkId;
@@ -137,10 +137,10 @@ impl Marathon {
         context.add(plan, Operation::Create(volume));
         plan.set_aside(&resources);
         context.assign(work, plan.agent());
-        self.alarms.set(
+        self.timers.set(
             context,
             self.settings.reservation_timeout,
-            Alarm::ReservationTimesOut(work),
+            Timer::ReservationTimesOut(work),
         );
         let residents = &mut self.residents;
         residents.made += 1;
@@ -166,7 +166,7 @@ impl Marathon {
             context.unassign(work);
         } else {
             let timeout = self.settings.reservation_timeout.max(Duration::from_secs(1));
-            self.alarms.set(context, timeout, Alarm::ReservationTimesOut(work));
+            self.timers.set(context, timeout, Timer::ReservationTimesOut(work));
         }
     }
 

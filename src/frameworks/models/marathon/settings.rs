@@ -7,7 +7,7 @@ use super::Marathon;
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
 use crate::frameworks::models::support::{Megabytes, refuse_keys};
-use crate::frameworks::{Findings, Habits, JobRules};
+use crate::frameworks::{Findings, JobRules, ModelSettings};
 use crate::input::Positive;
 use crate::resources::Scalar;
 
@@ -92,14 +92,14 @@ impl Builtin for Marathon {
         Self { settings: settings.clone(), ..Self::default() }
     }
 
-    fn habits(_: &Settings) -> Habits {
-        Habits {
+    fn default_settings(_: &Settings) -> ModelSettings {
+        ModelSettings {
             refuse: Duration::from_secs(120),
             refuse_rest: Some(Duration::ZERO),
             suppress: true,
             checkpoint: true,
             failover_timeout: Duration::from_secs(7 * 86_400),
-            ..Habits::default()
+            ..ModelSettings::default()
         }
     }
 

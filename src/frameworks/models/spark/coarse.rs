@@ -6,7 +6,7 @@ use super::settings::{JobSettings, Settings};
 use super::sizing::Pattern;
 use super::{Failures, is_application_over, is_failure, sweep};
 use crate::engine::Time;
-use crate::frameworks::models::support::{Alarms, agents_named, kill_stray};
+use crate::frameworks::models::support::{Timers, agents_named, kill_stray};
 use crate::frameworks::{Context, Counter, Framework, Plan};
 use crate::machines::{TaskStatus, WorkId};
 use crate::master::{Offer, Operation};
@@ -21,17 +21,17 @@ pub struct Executor {
     room: Resources,
     is_up: bool,
     tasks: BTreeSet<WorkId>,
-    idle_alarm: Option<u64>,
+    idle_timer: Option<u64>,
 }
 
 /// One of Spark's tasks in its executor.
 pub struct Tenant {
     executor: TaskId,
     share: Resources,
-    alarm: Option<u64>,
+    timer: Option<u64>,
 }
 
-pub enum Alarm {
+pub enum Timer {
     TaskEnds(WorkId, TaskOutcome),
     Idle(TaskId),
     Backlog,
@@ -48,11 +48,11 @@ pub struct Coarse {
     pub(super) running: BTreeMap<WorkId, Tenant>,
     /// The latest task that waited, by which executors are sized when none does.
     pub(super) pattern: Option<Pattern>,
-    pub(super) alarms: Alarms<Alarm>,
+    pub(super) timers: Timers<Timer>,
     /// The most executors, and by how many dynamic allocation next raises that.
     pub(super) limit: u32,
     pub(super) step: u32,
-    pub(super) backlog_alarm: Option<u64>,
+    pub(super) backlog_timer: Option<u64>,
     pub(super) short_since: Option<Time>,
     failures: Failures,
     agent_failures: BTreeMap<AgentId, u32>,
@@ -101,7 +101,7 @@ impl Coarse {
             room: resources,
             is_up: false,
             tasks: BTreeSet::new(),
-            idle_alarm: None,
+            idle_timer: None,
         };
         self.executors.insert(task.id(), executor);
         self.cores = self.cores.saturating_add(cores);
@@ -127,12 +127,12 @@ impl Coarse {
             })?;
         executor.room -= &share;
         executor.tasks.insert(work);
-        self.alarms.call_off(&mut executor.idle_alarm);
+        self.timers.cancel(&mut executor.idle_timer);
         context.begin_in(work, executor.agent, &share);
-        let alarm = context.fate(work).map(|(after, outcome)| {
-            self.alarms.set(context, after, Alarm::TaskEnds(work, outcome))
+        let timer = context.fate(work).map(|(after, outcome)| {
+            self.timers.set(context, after, Timer::TaskEnds(work, outcome))
         });
-        self.running.insert(work, Tenant { executor: id, share, alarm });
+        self.running.insert(work, Tenant { executor: id, share, timer });
         Some(())
     }
 
@@ -158,10 +158,10 @@ impl Coarse {
                 self.release(context, id);
                 context.revive();
             } else if let Some(dynamic) =
-                self.settings.dynamic.filter(|_| executor.idle_alarm.is_none())
+                self.settings.dynamic.filter(|_| executor.idle_timer.is_none())
             {
-                executor.idle_alarm =
-                    Some(self.alarms.set(context, dynamic.idle_timeout, Alarm::Idle(id)));
+                executor.idle_timer =
+                    Some(self.timers.set(context, dynamic.idle_timeout, Timer::Idle(id)));
             }
         }
         self.follow_backlog(context);
@@ -171,7 +171,7 @@ impl Coarse {
         let Some(mut tenant) = self.running.remove(&work) else {
             return;
         };
-        self.alarms.call_off(&mut tenant.alarm);
+        self.timers.cancel(&mut tenant.timer);
         if let Some(executor) = self.executors.get_mut(&tenant.executor) {
             executor.room += &tenant.share;
             executor.tasks.remove(&work);
@@ -187,12 +187,12 @@ impl Coarse {
             _ => self.failures.judge(work, outcome, &self.settings),
         };
         context.end(work, outcome, retry);
-        self.failures.settle(context);
+        self.failures.fail_aborted_job(context);
     }
 
     fn remove(&mut self, id: TaskId) -> Option<Executor> {
         let mut executor = self.executors.remove(&id)?;
-        self.alarms.call_off(&mut executor.idle_alarm);
+        self.timers.cancel(&mut executor.idle_timer);
         self.cores = self.cores.saturating_sub(executor.cores);
         self.starting -= u32::from(!executor.is_up);
         Some(executor)
@@ -271,7 +271,7 @@ impl Framework for Coarse {
         Vec::from_iter(self.executors.keys().copied())
             .into_iter()
             .for_each(|id| self.release(context, id));
-        self.alarms.call_off(&mut self.backlog_alarm);
+        self.timers.cancel(&mut self.backlog_timer);
         self.agent_failures.clear();
         (self.pattern, self.short_since) = (None, None);
         self.reset_limit();
@@ -293,15 +293,15 @@ impl Framework for Coarse {
 
     fn timer(&mut self, context: &mut Context<'_>, token: u64) {
         let least = self.settings.dynamic.map_or(0, |dynamic| dynamic.min) as usize;
-        match self.alarms.take(token) {
-            Some(Alarm::TaskEnds(work, outcome)) => self.end_task(context, work, outcome),
-            Some(Alarm::Backlog) => self.raise_limit(context),
-            Some(Alarm::Idle(id)) if self.executors.len() > least => {
+        match self.timers.take(token) {
+            Some(Timer::TaskEnds(work, outcome)) => self.end_task(context, work, outcome),
+            Some(Timer::Backlog) => self.raise_limit(context),
+            Some(Timer::Idle(id)) if self.executors.len() > least => {
                 self.release(context, id);
                 self.limit = self.limit.min(self.executors.len() as u32);
                 context.revive();
             }
-            Some(Alarm::Idle(_)) | None => return,
+            Some(Timer::Idle(_)) | None => return,
         }
         self.dispatch(context);
     }

@@ -1,6 +1,6 @@
 //! Dynamic allocation: the limit on executors follows the backlog.
 
-use super::coarse::{Alarm, Coarse};
+use super::coarse::{Coarse, Timer};
 use super::settings::JobSettings;
 use crate::frameworks::Context;
 use crate::record::AgentId;
@@ -40,17 +40,17 @@ impl Coarse {
             (self.limit, self.step) = (needed, 1);
         }
         if needed == self.limit || !context.jobs().has_pending() {
-            self.alarms.call_off(&mut self.backlog_alarm);
-        } else if self.backlog_alarm.is_none() {
-            self.backlog_alarm =
-                Some(self.alarms.await_progress(context, dynamic.backlog_timeout, Alarm::Backlog));
+            self.timers.cancel(&mut self.backlog_timer);
+        } else if self.backlog_timer.is_none() {
+            self.backlog_timer =
+                Some(self.timers.await_progress(context, dynamic.backlog_timeout, Timer::Backlog));
         }
         let is_short = (self.executors.len() as u64) < self.limit.into();
         self.short_since = self.short_since.or(Some(context.now())).filter(|_| is_short);
     }
 
     pub(super) fn raise_limit(&mut self, context: &Context<'_>) {
-        self.backlog_alarm = None;
+        self.backlog_timer = None;
         let held = self.limit.max(self.executors.len() as u32);
         self.limit = held.saturating_add(self.step).min(self.needed(context).unwrap_or(u32::MAX));
         self.step = self.step.saturating_mul(2);

@@ -96,7 +96,7 @@ impl Framework for Fine {
     }
 
     fn status(&mut self, context: &mut Context<'_>, status: &TaskStatus) {
-        self.failures.settle(context);
+        self.failures.fail_aborted_job(context);
         let Some(outcome) = status.outcome() else {
             return;
         };

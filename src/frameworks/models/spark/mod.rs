@@ -77,7 +77,7 @@ impl Framework for Spark {
 #[derive(Default)]
 struct Failures {
     counts: BTreeMap<JobId, BTreeMap<WorkId, u32>>,
-    doomed: Option<JobId>,
+    aborted: Option<JobId>,
 }
 
 impl Failures {
@@ -88,13 +88,13 @@ impl Failures {
         if *count < settings.max_failures {
             return is_failure(outcome).then_some(Retry::After(Duration::ZERO));
         }
-        self.doomed = Some(work.job());
+        self.aborted = Some(work.job());
         Some(Retry::Never)
     }
 
     /// Fails the job whose task has just failed once too often.
-    fn settle(&mut self, context: &mut Context<'_>) {
-        if let Some(job) = self.doomed.take() {
+    fn fail_aborted_job(&mut self, context: &mut Context<'_>) {
+        if let Some(job) = self.aborted.take() {
             context.end_job(job, JobOutcome::Failed);
         }
     }

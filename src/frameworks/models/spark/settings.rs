@@ -7,7 +7,7 @@ use super::Spark;
 use crate::engine::Duration;
 use crate::frameworks::model::Builtin;
 use crate::frameworks::models::support::{CONTAINER_KEYS, Megabytes, refuse_keys};
-use crate::frameworks::{Findings, GrantSize, Habits, JobRules, Site};
+use crate::frameworks::{Findings, GrantSize, JobRules, ModelSettings, Site};
 use crate::input::OneOrMany;
 use crate::resources::Resources;
 
@@ -105,10 +105,10 @@ impl Builtin for Spark {
         Self::with(settings)
     }
 
-    fn habits(settings: &Settings) -> Habits {
-        Habits {
+    fn default_settings(settings: &Settings) -> ModelSettings {
+        ModelSettings {
             refuse_rest: (settings.mode == Mode::Fine).then_some(Duration::from_secs(1)),
-            ..Habits::default()
+            ..ModelSettings::default()
         }
     }
 

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use super::{FairShare, roles_above};
 use crate::schedulers::{Cluster, Quantities, Role, Room, TenantId, Time};
 
-/// A role's or a tenant's standing among its siblings; lower goes first.
+/// A role's or a tenant's rank among its siblings; lower goes first.
 #[derive(PartialEq, PartialOrd)]
-struct Standing<'a> {
+struct Rank<'a> {
     has_min_share: bool,
     /// What it holds, over its min share while it lacks that, and else over its weight.
     share: f64,
@@ -21,10 +21,10 @@ pub fn min_share(role: &Role) -> Quantities {
 }
 
 impl FairShare {
-    /// The standings of a tenant's roles from the top down, and then its own.
-    fn standings<'a>(&self, cluster: &'a Cluster<'_>, id: TenantId) -> Vec<Standing<'a>> {
+    /// The ranks of a tenant's roles from the top down, and then its own.
+    fn ranks<'a>(&self, cluster: &'a Cluster<'_>, id: TenantId) -> Vec<Rank<'a>> {
         let (tenant, capacity) = (cluster.tenant(id), cluster.total(Room::Active));
-        let own = Standing {
+        let own = Rank {
             has_min_share: true,
             share: cluster.dominant_share(id),
             since: self.applications.get(&id).map_or(Time::ZERO, |&(since, _)| since),
@@ -36,7 +36,7 @@ impl FairShare {
             let has_min_share = least.is_empty() || of_least >= 1.0;
             let weighted = role.held().dominant_share(capacity) / role.weight();
             let share = if has_min_share { weighted } else { of_least };
-            Standing { has_min_share, share, since: Time::ZERO, name: role.name() }
+            Rank { has_min_share, share, since: Time::ZERO, name: role.name() }
         };
         let mut path: Vec<_> =
             [own].into_iter().chain(roles_above(cluster, id).map(of_role)).collect();
@@ -49,7 +49,7 @@ impl FairShare {
         if tenants.len() == 1 {
             return Some(0);
         }
-        let paths = tenants.iter().map(|&tenant| self.standings(cluster, tenant)).enumerate();
+        let paths = tenants.iter().map(|&tenant| self.ranks(cluster, tenant)).enumerate();
         let first =
             paths.min_by(|one, other| one.1.partial_cmp(&other.1).unwrap_or(Ordering::Equal));
         first.map(|(index, _)| index)

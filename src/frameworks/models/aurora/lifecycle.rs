@@ -35,7 +35,7 @@ impl Aurora {
         let placed = Placed {
             task,
             work,
-            standing: account.standing,
+            precedence: account.precedence,
             amounts: Amounts::of(&held),
             held,
             state: State::Assigned,

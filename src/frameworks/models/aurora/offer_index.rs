@@ -23,7 +23,7 @@ pub struct Rank {
 pub struct Bounds {
     pub firm: Amounts,
     pub any: Amounts,
-    /// Higher for an offer that was put on the shelf later.
+    /// Higher for an offer that was indexed later.
     pub stamp: u64,
 }
 
@@ -52,13 +52,13 @@ struct Block {
 }
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct OfferIndex {
     blocks: Vec<Block>,
     /// The stamp of the next offer.
     pub next_stamp: u64,
 }
 
-impl Shelf {
+impl OfferIndex {
     pub fn insert(&mut self, rank: Rank, agent: AgentId, firm: Amounts, any: Amounts) {
         let stamp = self.next_stamp;
         self.next_stamp += 1;
@@ -81,7 +81,7 @@ impl Shelf {
         }
     }
 
-    /// Removes an offer that is on the shelf.
+    /// Removes an offer that is in the index.
     pub fn remove(&mut self, rank: Rank) {
         let index = self.block_of(rank);
         let block = &mut self.blocks[index];
@@ -127,9 +127,9 @@ mod tests {
 
     #[test]
     fn a_search_finds_what_a_walk_over_a_sorted_map_does() {
-        let random = &mut Stream::new(1, &["shelf"]);
+        let random = &mut Stream::new(1, &["offer_index"]);
         let amounts = |random: &mut Stream| Amounts([0; 5].map(|_| random.below(100) as i64));
-        let (mut shelf, mut plain) = (Shelf::default(), BTreeMap::new());
+        let (mut offer_index, mut plain) = (OfferIndex::default(), BTreeMap::new());
         for arrival in 0..3000 {
             let rank = Rank {
                 mode: HostMode::None,
@@ -138,19 +138,19 @@ mod tests {
                 arrival,
             };
             let (agent, room) = (AgentId::from_index(arrival as usize), amounts(random));
-            shelf.insert(rank, agent, room, room);
+            offer_index.insert(rank, agent, room, room);
             plain.insert(rank, (agent, room));
             // It grows to several blocks, and then shrinks to nothing.
             for _ in 0..random.below(if arrival < 1200 { 2 } else { 5 }) {
                 let gone = plain.keys().nth(random.below(plain.len() as u64) as usize);
                 if let Some(&gone) = gone {
                     plain.remove(&gone);
-                    shelf.remove(gone);
+                    offer_index.remove(gone);
                 }
             }
             if arrival % 10 == 0 {
                 let need = amounts(random);
-                let found = shelf.search(|bounds| bounds.firm.covers(&need));
+                let found = offer_index.search(|bounds| bounds.firm.covers(&need));
                 let expected = plain.values().filter(|(_, room)| room.covers(&need));
                 assert!(found.map(|found| found.0).eq(expected.map(|item| item.0)));
             }

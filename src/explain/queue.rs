@@ -5,17 +5,17 @@ mod mix;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Blame, Split};
+use super::cluster_view::ClusterView;
 use super::empty_fit::BestEmptyFit;
 use super::overtakers::{Move, Overtakers};
 use super::places::{PendingShape, Places, Shape, Snapshot};
-use super::scene::Scene;
 use crate::allocator::Obstacle;
 use crate::engine::Time;
 use crate::frameworks::Job;
 use crate::record::AgentId;
 use crate::resources::{Quantities, Revocable};
 
-pub struct Line {
+pub struct Queue {
     pub tasks: u64,
     /// The waiting of all its tasks so far.
     pub all: Split,
@@ -49,7 +49,7 @@ pub struct Line {
     open_since: Option<Time>,
 }
 
-impl Line {
+impl Queue {
     pub fn new(shape: &Shape, now: Time, capacity: &Quantities, is_followed: bool) -> Self {
         let request = shape.request.quantities().min(capacity);
         let shares =
@@ -89,21 +89,21 @@ impl Line {
 
     /// Takes in what an instant changed.
     pub fn review(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
-        let scene = snapshot.scene;
+        let cluster = snapshot.cluster;
         let absence = snapshot.probe.absence(shape.framework, shape.role);
         let was_away = std::mem::replace(&mut self.absence, absence) == Some(Obstacle::Inactive);
         if absence == Some(Obstacle::Inactive) {
             return self.revisits.clear();
         }
         let quota = snapshot.probe.quota_room(shape.role);
-        self.cap_offers(quota.grantable.as_ref(), scene);
+        self.cap_offers(quota.grantable.as_ref(), cluster);
         match self.total.filter(|_| !was_away) {
             Some(total) => self.follow_changes(shape, job, snapshot, total),
             None => self.survey(shape, job, snapshot),
         }
         // What is exempt from quota may just have changed. Left to the next instant, the effect
         // of that would depend on whether idle cycles are run.
-        self.cap_offers(quota.grantable.as_ref(), scene);
+        self.cap_offers(quota.grantable.as_ref(), cluster);
         self.revisit_if_stale(shape, job, snapshot);
         self.allowed = (
             self.count_allowed(quota.below_limit.as_ref()),
@@ -111,8 +111,8 @@ impl Line {
         );
     }
 
-    fn cap_offers(&mut self, grantable: Option<&Quantities>, scene: &Scene) {
-        let most = grantable.map(|most| most.min(&scene.largest));
+    fn cap_offers(&mut self, grantable: Option<&Quantities>, cluster: &ClusterView) {
+        let most = grantable.map(|most| most.min(&cluster.largest));
         // Where quota allows no task at all, it does not matter what else would hold one back.
         if most != self.most && self.count_allowed(grantable) > 0 {
             (self.most, self.is_stale) = (most, true);
@@ -125,7 +125,7 @@ impl Line {
 
     fn survey(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
         let mut total = 0;
-        for (index, view) in snapshot.scene.agents.iter().enumerate() {
+        for (index, view) in snapshot.cluster.agents.iter().enumerate() {
             total += shape.count_in_total(&view.total);
             self.visit(shape, job, snapshot, AgentId::from_index(index));
         }
@@ -140,21 +140,21 @@ impl Line {
         snapshot: &Snapshot<'_>,
         mut total: u64,
     ) {
-        let scene = snapshot.scene;
-        for change in &scene.changes {
-            let view = &scene.agents[change.agent.index()];
+        let cluster = snapshot.cluster;
+        for change in &cluster.changes {
+            let view = &cluster.agents[change.agent.index()];
             if let Some(former) = &change.former_total {
                 total = total + shape.count_in_total(&view.total) - shape.count_in_total(former);
             }
             if change.former_total.is_some() || change.has_come_or_gone {
                 self.empty_fit.review(shape, job, snapshot, change.agent);
             }
-            if change.has_other_unused || may_have_room(shape, scene, change.agent) {
+            if change.has_other_unused || may_have_room(shape, cluster, change.agent) {
                 self.visit(shape, job, snapshot, change.agent);
             }
         }
         self.total = Some(total);
-        let revived_at = scene.frameworks[shape.framework.index()].revived_at;
+        let revived_at = cluster.frameworks[shape.framework.index()].revived_at;
         self.is_stale |= revived_at == Some(snapshot.now);
         self.revisit_if_stale(shape, job, snapshot);
     }
@@ -181,7 +181,7 @@ impl Line {
     fn visit(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>, agent: AgentId) {
         let pending =
             PendingShape { shape, since: self.since, constrained: job, most: self.most.as_ref() };
-        let places = may_have_room(shape, snapshot.scene, agent)
+        let places = may_have_room(shape, snapshot.cluster, agent)
             .then(|| snapshot.places(&pending, agent))
             .filter(|places| !places.counts.is_empty());
         if places.as_ref() == self.places.get(&agent) {
@@ -213,10 +213,10 @@ impl Line {
 
 /// A quick test that spares most agents of a full cluster a closer look.
 #[inline]
-fn may_have_room(shape: &Shape, scene: &Scene, agent: AgentId) -> bool {
-    let unused = scene.agents[agent.index()].unused.as_ref();
+fn may_have_room(shape: &Shape, cluster: &ClusterView, agent: AgentId) -> bool {
+    let unused = cluster.agents[agent.index()].unused.as_ref();
     let has_scalars = |unused| {
-        let scalars = shape.without_ports(&scene.agents[agent.index()].total);
+        let scalars = shape.without_ports(&cluster.agents[agent.index()].total);
         scalars.as_ref().unwrap_or(shape).fits(unused)
     };
     shape.revocable != Revocable::Never || unused.is_none_or(has_scalars)

@@ -64,8 +64,8 @@ impl Loader<'_> {
             return None;
         };
         let plan = &self.agents[agent.index()];
-        let standing = self.standing.entry(agent).or_default();
-        let left = (&plan.total - standing).allocatable_to(role);
+        let held = self.held_at_start.entry(agent).or_default();
+        let left = (&plan.total - held).allocatable_to(role);
         // What is free as written is taken so, which leaves reservations to the tasks that name them.
         let as_written = left.contains(request).then(|| request.clone());
         let taken = as_written
@@ -78,7 +78,7 @@ impl Loader<'_> {
             self.error(table, "start_on", message, "give the agent more, or move the task");
             return None;
         };
-        *standing += &(&taken - &taken.shared());
+        *held += &(&taken - &taken.shared());
         Some((agent, taken))
     }
 }

@@ -15,7 +15,7 @@ type Warning = (String, &'static str);
 
 impl Aurora {
     /// Looks at a job that was just admitted. Each kind of job is warned of once.
-    pub(super) fn warn_of_surprises(&mut self, context: &mut Context<'_>, id: JobId) {
+    pub(super) fn warn_if_unplaceable(&mut self, context: &mut Context<'_>, id: JobId) {
         let Some((&stage, first)) =
             self.accounts.get(&id).and_then(|it| it.stages.first_key_value())
         else {

@@ -53,7 +53,7 @@ pub struct FrameworkView {
     pub declined_at: Option<Time>,
     /// When its filters were last cleared.
     pub revived_at: Option<Time>,
-    pub lines: u32,
+    pub queues: u32,
 }
 
 /// An agent that an instant touched.
@@ -64,10 +64,10 @@ pub struct Change {
     pub former_total: Option<Resources>,
 }
 
-pub struct Scene {
+pub struct ClusterView {
     pub agents: Vec<AgentView>,
     pub frameworks: Vec<FrameworkView>,
-    /// Those of the instant that was last settled.
+    /// Those of the instant that was last refreshed.
     pub changes: Vec<Change>,
     /// The firm resources that no task has, over all agents that are offered.
     pub pooled: Quantities,
@@ -86,7 +86,7 @@ pub struct Scene {
     has_silent_grants: bool,
 }
 
-impl Scene {
+impl ClusterView {
     pub fn new(scenario: &Scenario) -> Self {
         let latency = &scenario.latency;
         Self {
@@ -194,7 +194,7 @@ impl Scene {
                         .flatten()
                         .for_each(|turn| turn.has_accepted |= turn.framework == framework);
                 }
-                if view.lines > 0 {
+                if view.queues > 0 {
                     let declined = is_decline.then(|| resources.clone());
                     answers.insert(framework, Answer { at: now, declined });
                 }
@@ -204,7 +204,7 @@ impl Scene {
     }
 
     /// Brings the views of the agents that this instant touched up to date.
-    pub fn settle(&mut self, master: &Master, probe: &Probe<'_>) {
+    pub fn refresh(&mut self, master: &Master, probe: &Probe<'_>) {
         self.changes.clear();
         self.review_touched(master, probe);
         if std::mem::take(&mut self.must_touch_all)
