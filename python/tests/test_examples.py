@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,15 @@ def _without_a_screen(monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
 
 
-def test_the_policy_is_swept_against_drf_and_plotted(project):
-    cells = runpy.run_path(str(project / "python/examples/tight_packing.py"))["cells"]
+@pytest.fixture(params=["python/examples", "tests/fixtures/examples-0.1"])
+def examples(request, project):
+    """Today's examples and those of the first release, each laid out as in a checkout."""
+    shutil.copytree(project / "scenarios", "scenarios")
+    return Path(shutil.copytree(project / request.param, "python/examples")).resolve()
+
+
+def test_the_policy_is_swept_against_drf_and_plotted(examples):
+    cells = runpy.run_path(str(examples / "tight_packing.py"))["cells"]
     large = cells[cells["metric"] == "frameworks.large.wait_seconds.mean"]
     assert len(large) == 4
     assert large["diff"].mean() < 0
@@ -29,8 +37,8 @@ def test_preemptive_drf_is_swept_against_the_shipped_schedulers_and_drawn(projec
     assert Path("preemptive-drf.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_framework_runs_beside_shipped_ones(project, capsys):
-    runpy.run_path(str(project / "python/examples/pack.py"), run_name="__main__")
+def test_the_framework_runs_beside_shipped_ones(examples, capsys):
+    runpy.run_path(str(examples / "pack.py"), run_name="__main__")
     assert re.search(r"render +1500", capsys.readouterr().out)
 
 

@@ -106,7 +106,7 @@ impl Observer for Log {
     }
 }
 
-/// A run that is advanced by hand, and tells its decisions.
+/// A run that is advanced one instant at a time, and tells its decisions.
 pub(super) struct Replay<'a> {
     pub simulation: Simulation<'a>,
     /// Its next instant; never once it has ended.

@@ -1,4 +1,4 @@
-//! Hand-worked cases for what the recorded arithmetic of real Mesos does not cover.
+//! Cases worked out from the rules, for what the recorded arithmetic of real Mesos does not cover.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! The observers against streams of records whose figures were worked by hand.
+//! The observers against streams of records whose figures were worked out from the rules.
 
 mod cluster;
 mod digest;
