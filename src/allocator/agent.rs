@@ -1,9 +1,9 @@
 //! What the allocator keeps about each agent, and the two ways to reach it.
 //!
-//! An agent that is offered whole and declined is served from its *hot state*, one cache line in
-//! an array of its own. All else about it is its *cold state*. Reading ([`Agents::get`]) sees both
-//! together. Any other change begins with [`Agents::write_back`], which moves the offer and the
-//! filters that the hot state holds into the cold state's lists.
+//! Most offers are of all that is free on an agent, and are declined. Both steps need only the
+//! agent's *hot state*, which is one cache line in an array of its own. Everything else about the
+//! agent is in its *cold state*. [`Agents::get`] reads both together. Most other changes begin with
+//! [`Agents::write_back`], which moves the hot state's offer and filters into the cold state.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -29,8 +29,8 @@ pub struct AgentInfo {
     pub(crate) attributes: Attributes,
 }
 
-/// The client that has a hot state's resources on offer, if any, and whether they were cut from
-/// more. It is packed into four bytes.
+/// The client to which a hot state's resources are on offer, if any. The lowest bit is set if the
+/// offer is only a part of what was free; the rest is then in `Agents::remainders`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Taker(u32);
 
@@ -53,28 +53,32 @@ impl Taker {
     }
 }
 
+/// The part of an agent that an offer and a decline touch. It fills exactly one cache line.
 #[derive(Default)]
 #[repr(align(64))]
 pub(super) struct HotState {
-    /// The total less the listed holdings and any remainder, but with every shared volume.
+    /// What is free on the agent, or what is on offer if there is a `taker`. It is the total less
+    /// the holdings in `Agent::listed` and any remainder, but with every shared volume.
     pub unlisted: Resources,
     /// Who has all of `unlisted` on offer.
     pub taker: Taker,
-    /// The latest refusal, while `refused_by` stands in for its first clients. It is of exactly
-    /// `unlisted` and any remainder. There always is one while `unlisted` is on offer.
+    /// The id of the cold state's latest refusal, while `refused_by` keeps a part of its clients.
+    /// That refusal is of exactly `unlisted` plus any remainder. The id is always set while
+    /// `unlisted` is on offer, so that a decline only has to set a bit.
     pub refusal: Option<RefusalId>,
+    /// The clients with ids below 128 that have a filter in `refusal`.
     pub refused_by: FirstClients,
 }
 
 impl HotState {
-    /// Whether it can hold an offer of these resources. It keeps no books of reservations, of what
-    /// is revocable, or of volumes.
+    /// Whether a hot state can hold this offer. Reservations, revocable resources and volumes need
+    /// accounting that only the slow path does.
     #[inline(always)]
     pub fn can_hold(offer: &Resources) -> bool {
         !offer.traits().any(Traits::SPECIAL)
     }
 
-    /// Whether it can hold an offer of all that is free.
+    /// Whether this hot state can hold an offer of all that is free on the agent.
     #[inline(always)]
     pub fn can_offer_all(&self, cold: &Agent, grants: &Grants) -> bool {
         self.taker == Taker::NOBODY
@@ -82,7 +86,7 @@ impl HotState {
             && cold.suits_fast_paths(grants)
     }
 
-    /// Moves the filters on all that is free from the cold state into this one.
+    /// Prepares for an offer: takes over from the cold state the refusal of all that is free.
     #[inline(always)]
     pub fn open(&mut self, cold: &mut Agent) {
         if self.refusal.is_none() {
@@ -94,21 +98,23 @@ impl HotState {
 
 const _: () = assert!(size_of::<HotState>() == 64);
 
-/// An agent's cold state. The fields that a launch and a task's end touch come first, to share cache lines.
+/// An agent's cold state. The fields that the launch and the end of a task touch come first, so
+/// that they share cache lines.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct Agent {
-    /// The serial number of the latest part of it that was granted.
+    /// The serial number in `Grants` of the agent's latest grant that the hot state did not hold.
     pub last_part: u64,
     pub present: bool,
     pub active: bool,
-    /// Whether more is held than its total has, so that what comes back may not become free.
+    /// Whether clients hold more than the total, so that returned resources may not become free.
     pub overcommitted: bool,
     /// What a framework must declare to be offered anything here.
     pub requires: Capabilities,
     pub lending: Option<Box<Lending>>,
     /// The top-level roles that have reservations here.
     pub owners: SmallVec<[RoleId; 2]>,
+    /// What clients hold on the agent, except for an offer that the hot state holds.
     pub listed: Holdings,
     pub filters: Filters,
     pub total: Resources,
@@ -119,13 +125,13 @@ pub(super) struct Agent {
 pub(super) struct Agents {
     pub hot_states: Vec<HotState>,
     pub cold_states: Vec<Agent>,
-    /// For each agent, the cached answer of the rules that any unconstrained client with these
-    /// capabilities may have all that is free, within quota and unless the hot state has its
-    /// filter. `None` if unknown.
+    /// For each agent, a cached answer of the rules. `Some(required)` means that any unconstrained
+    /// client with those capabilities may have all that is free, if quota allows and the client is
+    /// not in `refused_by`. `None` means that the rules must be asked.
     pub goes_whole_to: Vec<Option<Capabilities>>,
     /// For each agent, what stays free while its hot state holds an offer that was cut from more.
     pub remainders: Vec<Resources>,
-    /// The agents that were written back since this was last taken, if that is tracked.
+    /// The agents written back since the last `take_changed`. It is kept only under a policy.
     changed: Option<IndexSet<AgentId, FxBuildHasher>>,
 }
 
@@ -134,8 +140,8 @@ impl Agents {
         Self { changed: tracks_changes.then(IndexSet::default), ..Self::default() }
     }
 
-    /// Has every change noted from now on. Hot states then hold no offers, as those come back
-    /// unseen.
+    /// Records every changed agent from now on. Hot states then hold no offers, because the fast
+    /// path takes such an offer back without recording a change.
     pub fn track_changes(&mut self) {
         self.changed.get_or_insert_default();
         for id in (0..self.len()).map(AgentId::from_index) {
@@ -221,8 +227,9 @@ impl Agents {
         is_whole
     }
 
-    /// Takes resources out of an offer that the hot state holds whole, if it has more than
-    /// that. What is left stays in the hot state, so that it can come back by the fast path.
+    /// Takes `part` out of the client's offer, if the hot state holds that offer whole and
+    /// something would be left. The rest stays in the hot state, so that the fast path can take it
+    /// back. Returns the cold state, in which the caller must record `part`.
     #[inline]
     pub fn take_from_offer(
         &mut self,

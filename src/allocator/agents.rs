@@ -156,7 +156,8 @@ impl Allocator {
         }
     }
 
-    /// The books of this agent have changed, so the next cycle must look at it.
+    /// Has the next cycle visit an agent that has changed, if it is active and has anything to
+    /// offer.
     #[inline(always)]
     pub(super) fn wake(&mut self, id: AgentId) {
         let agent = self.agents.get(id);

@@ -25,8 +25,9 @@ impl Direction {
     }
 }
 
-/// Each of these calls returns whether the framework held the resources. If it did not, as when
-/// it or the agent is gone, nothing changes.
+/// The calls that move resources between free, offered and allocated. Each returns whether it found
+/// the resources in the state that it expects. If not, as when the framework or the agent is gone,
+/// nothing changes.
 impl Allocator {
     /// Offered resources become allocated. Shares do not change.
     pub fn accept(
@@ -58,13 +59,14 @@ impl Allocator {
             self.wake(agent);
         }
         if self.policy.is_some() {
-            // Offers count against demand, and tasks do not.
+            // A policy subtracts outstanding offers from a framework's demand. This offer has just
+            // shrunk, so the policy may have more to grant.
             self.may_offer = true;
         }
         true
     }
 
-    /// Free resources become allocated, without an offer. Here the answer is whether they were free.
+    /// Allocates free resources without an offer, and says whether they were free.
     pub fn allocate_free(
         &mut self,
         framework: FrameworkId,
@@ -84,8 +86,8 @@ impl Allocator {
         true
     }
 
-    /// Offered resources come back, and are kept from this framework in this role until
-    /// `filter_until`.
+    /// Frees offered resources that were declined, rescinded or left over from an accept. With
+    /// `filter_until`, a filter keeps them from this framework in this role until that time.
     #[inline]
     pub fn recover_offered(
         &mut self,
@@ -113,7 +115,8 @@ impl Allocator {
         self.recover_allocated_with_filter(framework, role, agent, resources, None)
     }
 
-    /// Mesos's allocator takes a filter here too, though its master never passes one.
+    /// Frees allocated resources, and may set a filter on them. Mesos's allocator allows this,
+    /// though its master never asks for it.
     pub(crate) fn recover_allocated_with_filter(
         &mut self,
         framework: FrameworkId,
@@ -161,6 +164,7 @@ impl Allocator {
         Ok(converted)
     }
 
+    /// The framework's client in this role, if the agent is known and the client is in the tree.
     #[inline(always)]
     pub(super) fn holder(
         &self,
@@ -204,14 +208,15 @@ impl Allocator {
         self.for_each_tree(|tree| tree.mark_unsorted(node));
     }
 
-    /// Charges a client and enters its holding. What is free is left to the caller.
+    /// Charges a client and records its holding. The caller updates the agent's free resources.
     fn hold(&mut self, held: Held, client: ClientId, agent: AgentId, resources: Resources) {
         self.account_any(Direction::Charge, client, agent, &resources);
         let entries = &mut self.clients[client.index()].holdings;
         self.agents.write_back(agent).listed.enter(held, client, resources, entries);
     }
 
-    /// Offers what is free on an agent, or slack. The caller re-places the client.
+    /// Records an offer of free resources or of slack, and charges the client's share. The caller
+    /// must then move the client to its new position in the DRF order.
     pub(super) fn grant(&mut self, id: ClientId, agent: AgentId, offer: Resources) {
         let client = &mut self.clients[id.index()];
         if self.agents.offer_whole(agent, id, &offer, &self.grants) {
@@ -271,6 +276,8 @@ impl Allocator {
         true
     }
 
+    /// The general case of `release`: for reserved, revocable or shared resources, an overcommitted
+    /// agent, or a client that is not in the tree.
     #[inline(never)]
     fn release_any(&mut self, held: Held, client: ClientId, agent: AgentId, resources: &Resources) {
         self.account_any(Direction::Refund, client, agent, resources);
@@ -330,7 +337,8 @@ impl Allocator {
         }
     }
 
-    /// A shared volume counts once for a client, and once for a role, however many copies.
+    /// Charges or refunds shared volumes. A volume counts once for a client and once for a role,
+    /// however many copies they hold.
     fn account_shared(
         &mut self,
         direction: Direction,
@@ -354,6 +362,7 @@ impl Allocator {
         self.account_from(direction, id, self.roles[role].own, &new_to_role);
     }
 
+    /// Charges or refunds `node` and its ancestors, and updates the sums that quota reads.
     fn account_from(
         &mut self,
         direction: Direction,

@@ -16,7 +16,7 @@ pub struct FrameworkInfo {
     pub name: String,
     /// The roles that it subscribes to.
     pub roles: Vec<RoleId>,
-    /// Those in which it wants no offers.
+    /// The roles in which it wants no offers.
     pub suppressed: Vec<RoleId>,
     pub capabilities: Capabilities,
     /// For a role, minimums that replace the allocator's.
@@ -59,7 +59,8 @@ pub(super) struct Client {
     /// The top-level role that `role` is, or is below.
     pub top: RoleId,
     pub node: NodeId,
-    /// Its entries in the agents' lists of offers and allocations.
+    /// How many offers and allocations the agents record for it. It stays in the tree while it has
+    /// any.
     pub holdings: u32,
     /// What the fast paths have granted it in this stage, and have yet to charge in full.
     pub uncharged: Quantities,
@@ -101,14 +102,15 @@ impl Client {
         }
     }
 
-    /// A client stops being suppressed only by losing its filters, so meanwhile it needs none.
+    /// The end of a new filter, or `None` if the client is suppressed. A suppressed client gets no
+    /// offers and loses its filters when the suppression ends, so the filter would never be read.
     #[inline(always)]
     pub fn filter_that_matters(&self, until: Option<Time>) -> Option<Time> {
         until.filter(|_| !self.suppressed)
     }
 
-    /// Takes over all that `info` says about this role, except for `excluded`. Minimums that
-    /// only repeat the allocator's do not count as its own.
+    /// Copies what `info` says about this role. The caller updates `excluded`. Minimums equal to
+    /// the allocator's do not count as the client's own, so that the fast paths can still serve it.
     pub fn describe(&mut self, info: &FrameworkInfo, usual_minimums: &[Quantities]) {
         fn of_role<T: Clone>(pairs: &[(RoleId, T)], role: RoleId) -> Option<T> {
             pairs.iter().find(|(other, _)| *other == role).map(|(_, value)| value.clone())

@@ -1,10 +1,10 @@
-//! A set of clients, a bit each.
+//! Sets of clients, with a bit for each client.
 
 use std::num::NonZeroU32;
 
 use super::client::ClientId;
 
-/// Those of the clients 0 to 127 that are members. No other can be.
+/// A set that can hold only the clients with ids 0 to 127, and so fits in an agent's hot state.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct FirstClients([u64; 2]);
 
@@ -63,13 +63,15 @@ impl FirstClients {
     }
 }
 
-/// The first clients need no heap, and neither does any one other.
+/// A set of any clients. It needs the heap only for a second client with an id of 128 or more.
 #[derive(Default)]
 pub(super) struct ClientSet {
     pub first: FirstClients,
+    /// One member with an id of 128 or more, kept here to avoid allocating `high`.
     lone: Option<NonZeroU32>,
+    /// How many bits are set in `high`.
     in_high: u32,
-    /// Indexed as if it had the first clients too, whose words stay zero.
+    /// The other members' bits, by client id. The first two words, for ids below 128, stay zero.
     high: Box<[u64]>,
 }
 
@@ -84,7 +86,7 @@ impl ClientSet {
         self.as_first() == Some(FirstClients::default())
     }
 
-    /// The same set, if it has no other members.
+    /// This set as `FirstClients`, if all its members have ids below 128.
     #[inline(always)]
     pub fn as_first(&self) -> Option<FirstClients> {
         (self.lone.is_none() && self.in_high == 0).then_some(self.first)
@@ -119,6 +121,7 @@ impl ClientSet {
         }
     }
 
+    /// Grows `high` to at least this many words.
     #[inline]
     fn reach(&mut self, words: usize) {
         if self.high.len() < words {

@@ -9,20 +9,21 @@ use crate::record::{AgentId, FrameworkId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// Roles that are short of their guarantee.
+    /// The first stage serves the roles that are short of their quota guarantee.
     Guarantees,
-    /// Everyone, up to their limits.
+    /// The second stage serves every role, up to its quota limit.
     FairShares,
-    /// Idle reservations, to those who take revocable resources.
+    /// Idle reservations are lent to the frameworks that take revocable resources.
     Slack,
 }
 
-/// The time of the latest cycle, and what keys its randomness.
+/// The time of the latest cycle, and the values from which its random numbers are derived.
 #[derive(Clone, Copy)]
 pub(super) struct Clock {
     seed: u64,
     pub now: Time,
-    /// How many cycles of this instant have made offers. Idle ones may be skipped, so do not count.
+    /// How many cycles at this instant have made offers. Idle cycles are not counted, so that
+    /// skipping them leaves the random numbers the same.
     run: u64,
 }
 
@@ -68,7 +69,7 @@ impl Allocator {
             self.expire_filters(now);
         }
         if self.may_offer && self.shares.active_clients() > 0 {
-            // A cycle over some agents says nothing of the others.
+            // After a cycle over only some agents, the others may still have something to offer.
             self.may_offer = self.run_stages(agents) || agents.is_some();
             if !self.grants.is_empty() {
                 self.grants.group(self.frameworks.len());
@@ -104,6 +105,7 @@ impl Allocator {
         may_offer
     }
 
+    /// Fills `visits` with the agents that have something to offer, in the stage's order.
     fn list_agents(&mut self, stage: Stage, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) {
         let visit_states = if stage == Stage::Slack {
             &mut self.slack_visit_states
@@ -116,6 +118,7 @@ impl Allocator {
         }
     }
 
+    /// Runs the first stage, until the guarantees are met or the agents run out.
     fn meet_guarantees(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) {
         let mut needy = std::mem::take(&mut self.needy);
         let top_level = self.shares.node(NodeId::ROOT).children.iter();
@@ -146,6 +149,7 @@ impl Allocator {
         self.needy = needy;
     }
 
+    /// Runs the second stage, and says whether running it again could grant more.
     fn share_fairly(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.list_agents(Stage::FairShares, agents, visits);
         let any_due = self.share_agents(visits);
@@ -155,13 +159,14 @@ impl Allocator {
         any_due && !self.grants.is_empty()
     }
 
-    /// The second stage on one agent. Says whether the agent stays awake.
+    /// Runs the second stage on one agent by the slow path. Says whether the agent is still due.
     pub(super) fn share_agent(&mut self, agent: AgentId) -> bool {
         let mut visit = Visit::new(agent, Stage::FairShares);
         self.visit(&mut visit);
         let state = match visit {
             _ if self.agents.get(agent).free().is_empty() => VisitState::Absent,
-            // An agent that quota held back stays awake: any other may change what quota allows.
+            // If quota cut an offer, the agent stays due, because a change on any other agent may
+            // change what quota allows.
             Visit { granted: true, .. } | Visit { is_cut_by_quota: true, .. } => VisitState::Due,
             _ => VisitState::Asleep,
         };
@@ -169,12 +174,14 @@ impl Allocator {
         state == VisitState::Due
     }
 
+    /// Runs the third stage, and says whether any agent is still due for it.
     fn lend_slack(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.slack_shares.begin_stage();
         self.list_agents(Stage::Slack, agents, visits);
         let mut any_due = false;
         for &id in visits.iter() {
-            // Slack that was refused on its own may travel with a firm grant.
+            // A filter on the slack alone does not block an offer of slack and firm resources
+            // together, so an agent with a grant in this cycle is visited even if it is asleep.
             if self.slack_visit_states.is_due(id)
                 || self.grants.is_current(self.agents.get(id).last_part)
             {

@@ -14,8 +14,8 @@ pub struct Demand {
     pub task: Resources,
     /// How many tasks are pending.
     pub count: u64,
-    /// Under a policy, those tasks in the order in which the framework serves them. Tasks that
-    /// could not have room even in an empty cluster, for all those before them, may be left out.
+    /// Under a policy, the pending tasks in the order in which the framework serves them. The list
+    /// may stop once the tasks in it would fill an empty cluster.
     pub groups: Vec<PendingTasks>,
 }
 
@@ -28,7 +28,8 @@ pub struct PendingTasks {
     pub role: RoleId,
     pub request: Resources,
     pub revocable: Revocable,
-    /// No agent with less than this free has room for one, which spares asking `fit`.
+    /// A lower bound on what one task takes. An agent with less free is skipped without asking
+    /// `fit`.
     pub least: Quantities,
     pub fit: Arc<dyn TaskFit>,
 }
@@ -39,7 +40,7 @@ pub struct Opening<'a> {
     pub id: AgentId,
     pub info: &'a AgentInfo,
     pub total: &'a Resources,
-    /// The part of it that the framework could have in the tasks' role.
+    /// The part of the agent that the framework could have in the tasks' role.
     pub room: &'a Resources,
     /// What the framework's tasks and executors hold there in that role, if anything.
     pub used: Option<&'a Resources>,
@@ -65,12 +66,13 @@ impl From<Resources> for GrantSize {
     }
 }
 
-/// The framework's own word on where some of its tasks would go, and what they would take.
+/// Lets a framework tell the allocator where some of its tasks would go, and what they would take.
 pub trait TaskFit: Send + Sync {
-    /// What the next of them would take of the opening's room; `None` if it would not go there.
+    /// What the next task would take of the opening's room; `None` if it would not go there.
     fn size_on(&self, opening: &Opening<'_>) -> Option<GrantSize>;
 
-    /// What holds once this many more tasks of their job are on the agent, if that differs.
+    /// The fit that applies once this many more tasks of the job are on the agent; `None` if the
+    /// fit stays the same.
     fn after_placing(&self, agent: &AgentInfo, tasks: u32) -> Option<Arc<dyn TaskFit>>;
 }
 

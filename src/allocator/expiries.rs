@@ -1,4 +1,5 @@
-//! When each offer filter ends. They are kept by client, so that a revive finds its own at once.
+//! When each offer filter ends. The ends are kept by client, so that a revive finds the client's
+//! filters without searching the agents.
 
 use std::collections::VecDeque;
 
@@ -17,14 +18,16 @@ pub(super) struct Expiry {
     pub refusal: RefusalId,
 }
 
-/// Soonest first. A client whose filters all have one length needs just one.
+/// A queue of one client's expiries, soonest first. A filter that ends before the last of every
+/// queue starts a new queue, so a client whose filters all last equally long needs just one.
 pub(super) type Line = VecDeque<Expiry>;
 
 pub(super) struct Expiries {
+    /// The queues of each client, by client id.
     lines: Vec<SmallVec<[Line; 1]>>,
     /// The clients that have lines.
     holders: Vec<ClientId>,
-    /// Emptied lines, so that memory follows the filters that stand and not the clients.
+    /// Emptied queues, kept for reuse so that a client without filters holds no buffer.
     spare: Vec<Line>,
     /// Scratch space: ended filters that were not in their agents' hot states.
     ended: Vec<(AgentId, ClientId, RefusalId)>,
@@ -52,7 +55,7 @@ impl Expiries {
         self.next
     }
 
-    /// Where the client's filters that end then are to be appended.
+    /// A queue of the client that stays sorted if expiries at `until` are appended to it.
     #[inline]
     pub fn line(&mut self, client: ClientId, until: Time) -> &mut Line {
         self.next = self.next.min(until);

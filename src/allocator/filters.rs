@@ -1,7 +1,8 @@
 //! The offer filters on one agent: who has refused what. `expiries` knows until when.
 //!
-//! Frameworks mostly decline one and the same offer in turn. Their filters share a *refusal*, with
-//! a bit for each, so that a look costs the same however many there are.
+//! Frameworks mostly decline the same resources in turn. Their filters share one *refusal*, which
+//! holds the resources once and a bit for each client. So the cost of testing an offer depends on
+//! the number of refusals and not on the number of filters.
 
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
@@ -10,7 +11,7 @@ use super::client::ClientId;
 use super::client_set::{ClientSet, FirstClients};
 use crate::resources::Resources;
 
-/// A new filter may join one of this many of the older refusals.
+/// How many of the most recent older refusals a new filter tries to join.
 const PARTS: usize = 4;
 
 /// Tells apart the refusals of one agent.
@@ -52,13 +53,15 @@ pub(super) struct Filters {
 }
 
 impl Filters {
+    /// Adds a filter, and returns the refusal that holds it, by which `remove` finds it again.
     #[inline]
     pub fn add(&mut self, client: ClientId, refused: &Resources) -> RefusalId {
         let can_join = |refusal: &Refusal| {
             refusal.resources.is_same(refused) && !refusal.clients.contains(client)
         };
         if !can_join(&self.latest) {
-            // An agent with reservations is offered in parts, whose refusals take turns.
+            // An agent with reservations is offered in parts, so declines of different resources
+            // alternate. The matching refusal is then often a recent one but not the latest.
             if let Some(older) = self.older.iter_mut().rev().take(PARTS).find(|it| can_join(it)) {
                 older.clients.insert(client);
                 return older.id;
@@ -68,7 +71,7 @@ impl Filters {
         self.join_latest(client)
     }
 
-    /// Adds a client that has no part in the latest refusal.
+    /// Adds a client to the latest refusal. The client must not be in it already.
     #[inline]
     pub fn join_latest(&mut self, client: ClientId) -> RefusalId {
         self.latest.clients.insert(client);
@@ -92,7 +95,8 @@ impl Filters {
         &self.latest.resources
     }
 
-    /// Makes the latest refusal one of `free`, and hands over its first clients.
+    /// Makes sure that the latest refusal is of exactly `free`, and moves its clients with ids
+    /// below 128 out, for the agent's hot state to keep.
     #[inline]
     pub fn take_out(&mut self, free: &Resources) -> (RefusalId, FirstClients) {
         if !self.latest.resources.is_same(free) {
@@ -101,6 +105,7 @@ impl Filters {
         (self.latest.id, std::mem::take(&mut self.latest.clients.first))
     }
 
+    /// Returns the clients that `take_out` moved out of the latest refusal.
     #[inline]
     pub fn put_back(&mut self, first: FirstClients) {
         self.latest.clients.first = first;
@@ -122,7 +127,7 @@ impl Filters {
         }
     }
 
-    /// Reads each of its own cache lines.
+    /// Prefetches this struct by reading each of its cache lines. The result means nothing.
     #[inline(always)]
     pub fn touch(&self) -> usize {
         self.latest.id.0.get() as usize
@@ -130,7 +135,7 @@ impl Filters {
             + self.older.len()
     }
 
-    /// Reads the first few of its older refusals.
+    /// Prefetches the first few older refusals. The result means nothing.
     #[inline(always)]
     pub fn touch_older(&self) -> usize {
         let touch = |refusal: &Refusal| {
@@ -139,14 +144,16 @@ impl Filters {
         (0..self.older.len().min(6)).map(|index| touch(&self.older[index])).sum()
     }
 
-    /// No filters, and none that the expiry of one of these could remove.
+    /// Empty filters for an agent that is removed. Their ids continue from these, so that the
+    /// expiry of an old filter cannot remove a new one after the agent returns.
     pub fn successor(&self) -> Self {
         let mut next = Self::default();
         next.latest.id = self.latest.id.next();
         next
     }
 
-    /// The clients that have refused all of `offer`. They may be put into `scratch`.
+    /// The clients that have refused all of `offer`. `scratch` holds the result if it must be
+    /// built.
     #[inline(always)]
     pub fn blocked<'a>(&'a self, offer: &Resources, scratch: &'a mut ClientSet) -> &'a ClientSet {
         if self.older.is_empty() && self.latest.resources.contains(offer) {

@@ -32,7 +32,8 @@ impl Allocator {
             return;
         }
         self.frameworks[id.index()].capabilities = info.capabilities;
-        // New roles come first, so that a parent which they share with old ones keeps its count.
+        // New roles enter the tree before old ones leave it. Otherwise a parent role that they
+        // share would leave too, and lose its count of grants.
         for role in &info.roles {
             let client = self.client_slot(id, *role);
             self.track(client);
@@ -62,7 +63,8 @@ impl Allocator {
         self.wake_all();
     }
 
-    /// Removes a framework and frees all that it holds. Later returns of that are ignored.
+    /// Removes a framework and frees all that it holds. Later calls to recover those resources do
+    /// nothing.
     pub fn remove_framework(&mut self, id: FrameworkId) {
         if self.framework(id).is_none() {
             return;
@@ -149,7 +151,8 @@ impl Allocator {
         &mut self.frameworks[id.index()]
     }
 
-    /// The client of a framework, known or not, in a role; it is made if need be.
+    /// The client of a framework in a role, which is created if needed. The framework need not have
+    /// been added, because an agent may report its tasks first.
     pub(super) fn client_slot(&mut self, id: FrameworkId, role: RoleId) -> ClientId {
         if let Some(client) = self.framework_slot(id).client(role) {
             return client;
@@ -189,7 +192,7 @@ impl Allocator {
             self.slack_shares.set_active(client.node, id, borrows);
         }
         if self.policy.is_some() {
-            // A policy may choose differently among those that are left.
+            // A policy may choose differently once the set of active clients has changed.
             self.may_offer = true;
         }
     }

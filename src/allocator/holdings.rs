@@ -22,7 +22,8 @@ impl Key {
     }
 }
 
-/// A list of entries, none of them empty. The keys stand apart, so that a search reads little.
+/// What each client has on offer or allocated on one agent. No entry is empty. The keys are in a
+/// list of their own, so that a search reads few cache lines.
 #[derive(Default)]
 pub(super) struct Holdings {
     keys: SmallVec<[Key; 12]>,
@@ -36,13 +37,13 @@ impl Holdings {
         alike.map(|(key, resources)| (ClientId(key.0 >> 1), resources))
     }
 
-    /// Reads each of its own cache lines.
+    /// Prefetches this struct by reading each of its cache lines. The result means nothing.
     #[inline(always)]
     pub fn touch(&self) -> usize {
         self.keys.len() + self.resources.len()
     }
 
-    /// Reads the first few of its entries.
+    /// Prefetches the first few entries. The result means nothing.
     #[inline(always)]
     pub fn touch_entries(&self) -> usize {
         self.resources.iter().take(12).filter(|resources| resources.is_plain()).count()
@@ -67,7 +68,8 @@ impl Holdings {
         }
     }
 
-    /// Takes resources away from a client, if it has them all.
+    /// Takes resources away from a client if it has them all, and says whether it did. `push` may
+    /// have left the client several entries, which are merged until one is large enough.
     #[inline]
     pub fn withdraw(
         &mut self,

@@ -31,14 +31,15 @@ impl Place {
     }
 }
 
+/// One active child in a level: a role, a role's `.` node, or a client.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Member {
     pub node: NodeId,
-    /// Where a walk goes on: the node, or its child if it has but one.
+    /// The node at which a walk continues: `node`, or its only child if `node` is such a role.
     pub inner: NodeId,
     /// The only active client at or below the node, if there is just one.
     pub sole: Option<ClientId>,
-    /// The minimums that its quota limit leaves room for in this stage.
+    /// The `min_allocatable` entries that the member's quota limit leaves room for in this stage.
     pub in_reach: Minimums,
 }
 
@@ -46,8 +47,8 @@ pub(super) struct Member {
 pub(super) struct Level {
     /// In the order of their names.
     members: Vec<Member>,
-    /// Sorted from `head` on. A grant mostly moves the first to near the end, and leaving a gap at
-    /// the front makes that cheap however many there are.
+    /// The members in DRF order, from `head` on. A grant mostly moves the first member to near the
+    /// end. Advancing `head` then avoids shifting all the others.
     order: Vec<Place>,
     head: usize,
 }
@@ -72,7 +73,7 @@ impl Level {
         }
     }
 
-    /// In the order of their names.
+    /// The members, in the order of their names.
     pub fn members(&self) -> &[Member] {
         &self.members
     }
@@ -82,7 +83,7 @@ impl Level {
         self.order.len() - self.head
     }
 
-    /// Whether it was filled with more than one member.
+    /// Whether the level was filled with more than one member, so that their order matters.
     #[inline]
     pub fn has_rivals(&self) -> bool {
         self.members.len() > 1
@@ -101,7 +102,7 @@ impl Level {
         members.find(|(_, member)| test(member)).map(|(offset, member)| (start + offset, member))
     }
 
-    /// Moves a member back, after a grant. Those behind it must be in order.
+    /// Moves a member to its later position after a grant. The members behind it must be in order.
     #[inline(always)]
     pub fn demote(&mut self, position: usize, sort_key: (f64, u64)) {
         let behind = &mut self.order[self.head + position..];
@@ -124,7 +125,8 @@ impl Level {
         if !is_ahead(&order[order.len() - 8]) {
             return self.demote_far(position, place);
         }
-        // Close the gap towards the front, and enter from the back.
+        // The member belongs near the end. Shift the members before it into its old position, and
+        // insert it from the back.
         for index in (0..position).rev() {
             order[index + 1] = order[index];
         }

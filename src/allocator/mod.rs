@@ -1,10 +1,15 @@
-//! Who is offered what. A pure state machine that is told the time.
+//! Mesos's allocator, which decides who is offered what. It is a pure state machine: the caller
+//! tells it the time.
 //!
-//! A *client* is one framework in one role. The books (`books`) say what each client holds on
-//! each agent, and keep the tree of shares (`shares`) in step. A cycle (`cycle`) visits the agents
-//! that are due, walks the tree for each (`visit`), and grants what `rules` allows. Most offers
-//! come from a cache of the rules' answers, in `fast_paths`. `probe` asks the same rules why an
-//! offer is not made.
+//! A *client* is one framework in one role, and a *grant* is what the master turns into an offer.
+//! `books` records what each client holds on each agent, and keeps the tree of shares (`shares`) in
+//! step. A cycle (`cycle`) visits the agents that are due, walks the tree for each (`visit`), and
+//! grants what `rules` allows. Most grants come from a cache of the rules' answers, in
+//! `fast_paths`. A declined offer leaves a filter (`filters`) until it ends (`expiries`). `probe`
+//! asks the same rules why an offer is not made.
+//!
+//! *Firm* resources are those that are not revocable. *Slack* is idle reservations that are lent to
+//! other roles as revocable resources, which Mesos does not do.
 
 mod agent;
 mod agents;
@@ -81,25 +86,25 @@ use visit_states::VisitStates;
 /// does nothing.
 pub struct Allocator {
     settings: AllocatorSettings,
-    /// `None` is DRF, with its order kept up to date rather than worked out for each agent.
+    /// `None` means DRF, whose order is kept up to date instead of being sorted for each agent.
     sorter: Option<Box<dyn Sorter>>,
-    /// `None` is Mesos's two stages.
+    /// `None` means Mesos's two stages: quota guarantees, then fair shares.
     policy: Option<Box<dyn Policy>>,
     /// What the policy sees of the agents.
     hosts: Box<Hosts>,
-    /// Which of the two first asked to stop the run, and why.
+    /// Who first asked to stop the run, `"sorter"` or `"policy"`, and why.
     failure: OnceCell<(&'static str, String)>,
     /// Kept only for a sorter that was supplied, since no built-in one reads it.
     past_use: Option<PastUse>,
 
-    /// Of each resource, the least that some framework's next task needs, if that was asked for
-    /// since demand last changed.
+    /// For each resource, the least that any framework's next task needs. It is computed on first
+    /// use, and dropped when demand changes.
     least_demand: OnceCell<Quantities>,
     agents: Agents,
     active_agents: usize,
     frameworks: Vec<Framework>,
     clients: Vec<Client>,
-    /// The clients that have a minimum of their own.
+    /// How many clients have replaced `min_allocatable` with minimums of their own.
     own_minimums: usize,
     /// Whether any client has ever had offer constraints.
     has_constraints: bool,
@@ -116,16 +121,17 @@ pub struct Allocator {
     expiries: Expiries,
     visit_states: VisitStates,
     slack_visit_states: VisitStates,
-    /// If not, no cycle can make an offer before a filter ends.
+    /// False only if no cycle can make an offer until a filter ends or a call changes something.
     may_offer: bool,
-    /// No full cycle before this can make an inverse offer.
+    /// No cycle before this time can make an inverse offer.
     next_inverse_offer: Time,
 
     clock: Clock,
     budget: Budget,
     /// Scratch space: the roles that the first stage still serves.
     needy: Level,
-    /// Whether roles at a limit are passed over on some agents for the rest of the stage.
+    /// Whether this stage skips some roles for their quota limits. If so, the order of the
+    /// top-level roles must be rebuilt when the stage ends.
     has_narrowed_roles: bool,
     grants: Grants,
     flat_order: Box<FlatOrder>,
@@ -133,10 +139,12 @@ pub struct Allocator {
     uncharged: Vec<ClientId>,
     /// Scratch space: the clients that have refused all that is free on the visited agent.
     blocked: ClientSet,
-    /// The same for all that is free and unreserved, if something is reserved.
+    /// Scratch space: the clients that have refused the unreserved part of what is free on the
+    /// visited agent. It is empty if nothing free there is reserved.
     blocked_unless_owner: ClientSet,
-    /// Scratch space: the agents of a stage, and the places in the tree that a walk has changed.
+    /// Scratch space: the agents of the running stage.
     visits: Vec<AgentId>,
+    /// Scratch space: the positions, in their levels, of the members that the walk has granted to.
     moved: Vec<usize>,
 }
 
@@ -213,7 +221,8 @@ impl Allocator {
     #[inline]
     pub fn next_useful_run(&self) -> Option<Time> {
         if self.roles.has_unread_weights() && self.active_agents > 0 {
-            // Such a cycle fixes those weights, which later decisions can show.
+            // The cycle marks these weights as read, after which `set_weight` may have no effect.
+            // Skipping the cycle could therefore change later offers.
             return Some(Time::ZERO);
         }
         let next_offer = match self.shares.active_clients() {
@@ -224,7 +233,7 @@ impl Allocator {
         Some(next_offer.min(self.next_inverse_offer)).filter(|time| *time != Time::NEVER)
     }
 
-    /// Something has changed that may let any agent be offered.
+    /// Makes the next cycle visit every agent that has something to offer.
     fn wake_all(&mut self) {
         self.visit_states.wake_all();
         self.slack_visit_states.wake_all();
@@ -232,13 +241,13 @@ impl Allocator {
         self.wake_maintenance();
     }
 
-    /// Quota and policies tie what one agent can offer to what is held on others.
+    /// Whether a change on one agent can change the offers on others, as under quota or a policy.
     #[inline]
     fn ties_agents_together(&self) -> bool {
         !self.quotas.is_empty() || self.policy.is_some()
     }
 
-    /// Makes the same change to the shape of both trees.
+    /// Applies a change to `shares`, and to `slack_shares` if slack is on, so their nodes match.
     fn for_each_tree(&mut self, change: impl Fn(&mut Shares)) {
         change(&mut self.shares);
         if self.settings.slack != SlackScheme::Off {

@@ -1,7 +1,7 @@
 //! What each role and framework has used over time, which a sorter of the user's own may read.
 //!
-//! A sum is brought up to date only when what its owner has allocated changes, never by a cycle or
-//! a question. So skipping idle cycles cannot move even its last digit.
+//! A sum is updated only when its node's allocation changes, never by a cycle or a query. So
+//! skipping idle cycles cannot change how the sum is rounded.
 
 use std::f64::consts::LN_2;
 
@@ -73,7 +73,7 @@ fn decay(half_life: Option<Duration>, span: Duration) -> (f64, f64) {
 }
 
 impl Allocator {
-    /// Tells the time of the calls that follow. Only the use so far depends on it.
+    /// Sets the time of the calls that follow. Only the sums of past use depend on it.
     #[inline]
     pub fn advance_to(&mut self, now: Time) {
         if let Some(past_use) = &mut self.past_use {

@@ -14,7 +14,7 @@ pub const BATCH: usize = 64;
 
 /// Up to this many hot states stay in the processor's cache, and need no prefetching.
 const FEW_HOT_STATES: usize = 2_000;
-/// The same for whole agents.
+/// Up to this many cold states stay in the processor's cache, and need no prefetching.
 const FEW_AGENTS: usize = 300;
 
 impl Agents {

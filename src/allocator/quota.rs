@@ -15,7 +15,9 @@ struct Quota {
 #[derive(Default)]
 pub(super) struct Quotas {
     list: Vec<Quota>,
+    /// All reservations in the cluster.
     pub reserved: Quantities,
+    /// The part of `reserved` that is offered or allocated.
     pub held_reserved: Quantities,
     pub free_revocable: Quantities,
 }
@@ -46,13 +48,14 @@ pub(super) struct Budget {
     surplus: Limits,
 }
 
-/// How much of some unreserved firm scalars a role with a quota may have in the first stage.
+/// How much of an agent's free unreserved firm scalars a role with a quota may have in the first
+/// stage.
 pub(super) struct Allowed {
-    /// The part that its guarantee lacks, which nothing holds back.
+    /// The part that the role's guarantee lacks. Neither limits nor headroom restrict it.
     pub guaranteed: Quantities,
-    /// That, and what else its limit leaves room for.
+    /// `guaranteed`, plus whatever else the role's limit leaves room for.
     pub below_limit: Quantities,
-    /// The same without what is kept free for other guarantees.
+    /// `below_limit`, less what must stay free for unmet guarantees.
     pub in_all: Quantities,
 }
 
@@ -69,13 +72,13 @@ impl Budget {
         &self.surplus
     }
 
-    /// What the limit of a quota leaves.
+    /// How much more the role of this quota may consume before it reaches its limit.
     #[inline(always)]
     pub fn room(&self, quota: usize) -> &Limits {
         &self.allowances[quota].room
     }
 
-    /// What the guarantee of a quota lacks.
+    /// How far the role of this quota is short of its guarantee.
     #[inline(always)]
     pub fn unsatisfied(&self, quota: usize) -> &Quantities {
         &self.allowances[quota].unsatisfied
@@ -120,7 +123,8 @@ impl Budget {
         self.surplus -= plain;
     }
 
-    /// Takes note of a grant that lowers what is required, as far as the role is short.
+    /// Records a grant of the first stage or of a policy. The part that goes towards the role's
+    /// guarantee no longer needs headroom.
     #[inline]
     pub fn spend(&mut self, quota: Option<usize>, plain: &Quantities, pool: &Quantities) {
         if let Some(allowance) = quota.map(|index| &mut self.allowances[index]) {
@@ -159,7 +163,7 @@ impl Allocator {
             self.roles[role].quota = Some(self.quotas.list.len());
             self.quotas.list.push(Quota { role, guarantees, limits });
         }
-        // Agents that quota holds back never sleep, so none needs waking.
+        // An agent on which quota cut an offer stays due, so no agent needs waking.
         self.may_offer = true;
     }
 

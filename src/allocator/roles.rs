@@ -13,11 +13,12 @@ pub(super) struct Role {
     parent: Option<RoleId>,
     pub top: RoleId,
     pub node: NodeId,
+    /// The child of `node` that holds the role's own frameworks: Mesos's virtual leaf `.`.
     pub own: NodeId,
-    /// The weight last set, which the node may not have taken up.
+    /// The weight that was set last. The node may still have an older one; see `weight_read`.
     weight: f64,
-    /// Whether the node has read its weight. Mesos then ignores a new one, unless the role has
-    /// frameworks of its own.
+    /// Whether Mesos's sorter would have cached the weight by now. From then on Mesos ignores a new
+    /// weight, unless the role has frameworks of its own.
     weight_read: bool,
     /// Its index among the quotas.
     pub quota: Option<usize>,
@@ -40,7 +41,8 @@ impl Roles {
         !self.unread_weights.is_empty()
     }
 
-    /// Mesos sorts the roles for every agent that it visits, and so reads every weight.
+    /// Marks all weights as read. Mesos sorts the roles for every agent that it visits, which reads
+    /// them all.
     pub fn read_weights(&mut self) {
         for role in self.unread_weights.drain(..) {
             self.list[role.index()].weight_read = true;
@@ -64,7 +66,8 @@ impl std::ops::IndexMut<RoleId> for Roles {
 }
 
 impl Allocator {
-    /// The id of a role. A new one gets the next id, after those above it.
+    /// The id of a role, which is created if its name is new. Missing ancestors get their ids
+    /// first.
     pub fn role(&mut self, name: &str) -> RoleId {
         if let Some(role) = self.find_role(name) {
             return role;
@@ -168,7 +171,8 @@ impl Allocator {
         self.roles.unread_weights.push(id);
     }
 
-    /// Takes a client out of the tree if nothing keeps it there, with the roles that it leaves empty.
+    /// Takes a client out of the tree if it is not subscribed and holds nothing. Roles that this
+    /// leaves empty go too.
     #[inline]
     pub(super) fn untrack_if_idle(&mut self, client: ClientId) {
         let client = &mut self.clients[client.index()];

@@ -1,7 +1,7 @@
 //! The tree of shares: Mesos's role sorter and all its framework sorters in one.
 //!
 //! Below a role's node are its sub-roles and one node, named `.`, for the role's own frameworks.
-//! That is Mesos's virtual leaf; where it has no sibling it decides nothing.
+//! That node is Mesos's virtual leaf. It affects the order only where the role has sub-roles.
 
 use std::cell::OnceCell;
 
@@ -65,10 +65,11 @@ impl Account {
 pub(super) struct Node {
     pub kind: Kind,
     pub name: String,
-    /// Those that are in the tree now, in the order of their names.
+    /// The children that are in the tree now, in the order of their names.
     pub children: Vec<NodeId>,
-    /// How many active clients are at or below it, and the exclusive or of their ids.
+    /// How many active clients are at or below the node.
     pub active: u32,
+    /// The exclusive or of those clients' ids, which is the client's id when there is just one.
     active_ids: u32,
 }
 
@@ -89,7 +90,7 @@ pub(super) struct Shares {
     /// The pool without the excluded names.
     divisor: ShareDivisor,
     pool_changed: bool,
-    /// Empty since the tree or a weight last changed, until it is asked for.
+    /// Each node's `relative_weight`, computed on first use after the tree or a weight changes.
     relative_weights: OnceCell<Vec<f64>>,
 }
 
@@ -219,7 +220,9 @@ impl Shares {
         }
     }
 
-    /// The caller must then [`demote`](Self::demote) the nodes or [`mark_unsorted`](Self::mark_unsorted) them.
+    /// Adds to what a node and its ancestors hold, and to their counts of grants. The caller must
+    /// then restore the order with [`demote`](Self::demote) or
+    /// [`mark_unsorted`](Self::mark_unsorted).
     #[inline(always)]
     pub fn charge(&mut self, id: NodeId, amounts: &Quantities, grants: u64) {
         self.upwards(id, |account| {
@@ -228,7 +231,9 @@ impl Shares {
         });
     }
 
-    /// Charges one grant to a child alone and re-places it, if it has an active sibling.
+    /// Charges one grant to `child` alone and moves it back in the level of `id`, if the child has
+    /// an active sibling. Otherwise its share decides no order, and `charge_unrivalled` adds it
+    /// later.
     #[inline(always)]
     pub fn charge_rival(
         &mut self,
@@ -246,7 +251,8 @@ impl Shares {
         }
     }
 
-    /// Charges those of an active node and all above it that have no active sibling.
+    /// Charges an active node and its ancestors, but skips each that has an active sibling. The
+    /// fast paths have charged those already.
     pub fn charge_unrivalled(&mut self, mut id: NodeId, amounts: &Quantities, grants: u64) {
         loop {
             let account = &mut self.accounts[id.index()];
@@ -280,7 +286,7 @@ impl Shares {
         self.upwards(parent, |account| account.repair = account.repair.max(Repair::Sort));
     }
 
-    /// The dominant share of a node over its weight.
+    /// The dominant share of a node, divided by its weight.
     #[inline(always)]
     pub fn share(&self, id: NodeId) -> f64 {
         self.account(id).share(&self.divisor)
@@ -298,7 +304,7 @@ impl Shares {
         self.relative_weights.get_or_init(|| self.divide_weight())[id.index()]
     }
 
-    /// A node is made after its parent, so one pass suffices.
+    /// Computes every relative weight. A node is created after its parent, so one pass suffices.
     fn divide_weight(&self) -> Vec<f64> {
         let mut parts = vec![0.0; self.nodes.len()];
         parts[NodeId::ROOT.index()] = 1.0;
@@ -322,8 +328,8 @@ impl Shares {
         Member { node: id, inner, sole: node.sole_client(), in_reach: Minimums::ALL }
     }
 
-    /// Notes what is in reach of a top-level role, until [`restore_root`](Self::restore_root). If
-    /// that is nothing, the role leaves the order.
+    /// Records which minimums the quota limit of the top-level role at `position` leaves room for.
+    /// With none, the role leaves the order. [`restore_root`](Self::restore_root) undoes both.
     pub fn narrow_in_root(&mut self, position: usize, in_reach: Minimums) {
         let level = &mut self.levels[NodeId::ROOT.index()];
         if in_reach == Minimums::NONE {
@@ -337,7 +343,8 @@ impl Shares {
         self.accounts[NodeId::ROOT.index()].repair = Repair::Fill;
     }
 
-    /// Must come before any walk of a stage.
+    /// Marks every level as unsorted if the pool has changed, since that changes every share. Call
+    /// it before the first walk of a stage.
     pub fn begin_stage(&mut self) {
         if std::mem::take(&mut self.pool_changed) {
             for account in &mut self.accounts {
@@ -386,7 +393,7 @@ impl Shares {
         }
     }
 
-    /// Charges grants to a node alone, and has its level sorted before its next walk.
+    /// Charges a node but not its ancestors, and marks the levels above it as unsorted.
     pub fn charge_alone(&mut self, id: NodeId, amounts: &Quantities, grants: u64) {
         let account = &mut self.accounts[id.index()];
         account.held.add_bounded(amounts);
@@ -403,7 +410,7 @@ impl Shares {
         &self.levels[id.index()]
     }
 
-    /// Re-places the child at this position of a node's level, after a grant.
+    /// Moves the child at this position of a node's level to its later position after a grant.
     #[inline(always)]
     pub fn demote(&mut self, id: NodeId, position: usize) {
         let level = self.level(id);

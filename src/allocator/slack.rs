@@ -1,4 +1,6 @@
-//! The books of allocation slack: idle reservations that are lent as revocable resources.
+//! The accounts of allocation slack: idle reservations that are lent as revocable resources.
+//!
+//! The *owner* is the role that has the reservation, and a *tenant* runs on the lent resources.
 
 use std::cell::RefCell;
 
@@ -7,14 +9,15 @@ use super::{Allocator, SlackScheme};
 use crate::record::AgentId;
 use crate::resources::{Quantities, Resources, Tenure, Traits};
 
-/// The slack of one agent. All is empty if slack is off.
+/// The slack of one agent. Every field is empty if slack is off.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SlackBooks {
     /// The reservations that can be lent: firm scalars that are not volumes.
     pub reserved: Quantities,
     /// The part of them that no task or executor of an owner holds.
     pub idle: Quantities,
-    /// Slack in tenants' tasks and in offers. It exceeds `idle` while a loan is overdue.
+    /// The slack in tenants' tasks and in offers. It can exceed `idle` after an owner uses or
+    /// unreserves lent resources, until the tenants have left.
     pub lent: Quantities,
     /// The slack total as the scheme reports it.
     pub total: Quantities,
@@ -26,12 +29,13 @@ pub struct SlackBooks {
 #[derive(Default)]
 pub(super) struct Lending {
     reserved: Quantities,
-    /// With their reservations, as a role does not borrow what it could use directly.
+    /// The idle resources keep their reservations, because a role does not borrow what it could use
+    /// directly.
     idle: Resources,
     lent: Quantities,
     total: Quantities,
     held_back: Resources,
-    /// The latest offer of slack. The next is mostly the same, and making one is slow.
+    /// The latest offer of slack, cached because the next is mostly the same and is slow to build.
     last_offer: RefCell<Resources>,
 }
 
@@ -92,7 +96,7 @@ impl Allocator {
         }
     }
 
-    /// To be called when an agent's reservations, or their use by tasks, have changed.
+    /// Recomputes an agent's idle reservations. Call it when they, or their use by tasks, change.
     pub(super) fn recount_idle(&mut self, id: AgentId) {
         if self.settings.slack == SlackScheme::Off {
             return;

@@ -10,6 +10,7 @@ use super::sorter::SorterView;
 use crate::record::AgentId;
 use crate::resources::{Resources, Traits};
 
+/// The state of one stage's work on one agent.
 pub(super) struct Visit {
     pub agent: AgentId,
     pub stage: Stage,
@@ -17,7 +18,9 @@ pub(super) struct Visit {
     /// Whether quota cut down an offer.
     pub is_cut_by_quota: bool,
     pub reach: Reach,
-    /// The minimums that a role without reservations could be offered.
+    /// The `min_allocatable` entries that the agent's free unreserved resources meet, once the
+    /// quota headroom is set aside. It is computed only in the second stage, and only if there is
+    /// quota.
     pub covered: Minimums,
 }
 
@@ -51,7 +54,7 @@ impl Allocator {
         }
     }
 
-    /// Finds out who has refused all that a stage could offer.
+    /// Fills `blocked` and `blocked_unless_owner`, so that the walk can skip filtered clients.
     #[inline(always)]
     fn gather_blocked(&mut self, visit: &Visit) {
         let agent = self.agents.get(visit.agent);
@@ -119,6 +122,7 @@ impl Allocator {
         if stage == Stage::Slack { &mut self.slack_shares } else { &mut self.shares }
     }
 
+    /// False if the member has just one active client and that client is blocked on the agent.
     #[inline]
     fn is_open(&self, member: &Member, agent: AgentId) -> bool {
         member.sole.is_none_or(|client| !self.is_blocked(client, agent))
@@ -132,8 +136,9 @@ impl Allocator {
                 && !self.agents.get(agent).owners.contains(&self.clients[client.index()].top))
     }
 
-    /// Offers to all below a node, in DRF order, and says whether any was granted something.
-    /// Those are re-placed only at the end, since a walk keeps the order that it began with.
+    /// Offers the agent to every client below a node in DRF order, and says whether any got a
+    /// grant. Members move to their new positions only at the end, because a walk keeps the order
+    /// that it began with.
     fn walk(&mut self, node: NodeId, visit: &mut Visit) -> bool {
         self.tree_mut(visit.stage).prepare(node);
         let (mut start, moved_before) = (0, self.moved.len());
@@ -143,7 +148,8 @@ impl Allocator {
                 && let Some(in_reach) = self.minimums_in_reach(member.node)
                 && !in_reach.allow(visit.covered)
             {
-                // Noting this in the order spares asking the role again on every later agent.
+                // The role's quota limit leaves no room for an offer here. Recording that in the
+                // level lets later visits skip the role without the same test.
                 self.shares.narrow_in_root(position, in_reach);
                 (self.has_narrowed_roles, visit.is_cut_by_quota, start) = (true, true, position);
                 continue;
@@ -161,6 +167,7 @@ impl Allocator {
         self.demote_moved(node, moved_before, visit.stage)
     }
 
+    /// Re-sorts the members in `moved` from index `kept` on, and says whether there were any.
     #[inline]
     fn demote_moved(&mut self, node: NodeId, kept: usize, stage: Stage) -> bool {
         let any = self.moved.len() > kept;
@@ -187,6 +194,7 @@ impl Allocator {
         level.find(start, is_open)
     }
 
+    /// Offers the agent to the clients at or below a member, and says whether any got a grant.
     #[inline]
     fn serve(&mut self, member: Member, visit: &mut Visit) -> bool {
         match member.sole {
@@ -195,6 +203,7 @@ impl Allocator {
         }
     }
 
+    /// Does the work of `walk` for a sorter other than DRF, whose order is computed for each agent.
     fn walk_by_sorter(&mut self, visit: &mut Visit) {
         if visit.reach == Reach::Nobody {
             return;
@@ -215,6 +224,7 @@ impl Allocator {
         }
     }
 
+    /// Grants the client what the rules allow on the visited agent. Says whether that was anything.
     fn try_grant(&mut self, client: ClientId, visit: &mut Visit) -> bool {
         let agent = self.agents.get(visit.agent);
         let basis = match visit.stage {

@@ -4,20 +4,23 @@ use crate::record::AgentId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum VisitState {
-    /// It has nothing to offer, and takes no place in a stage's order.
+    /// The agent is inactive or has nothing to offer, so it takes no place in a stage's order.
     Absent,
-    /// It has something to offer, but nobody will take it until something changes.
+    /// The agent has something to offer, but no client can be offered it until something changes.
     Asleep,
+    /// The next cycle must visit the agent. Such an agent is also called *awake*.
     Due,
 }
 
-/// Whether an agent is absent follows from the books alone, never from which cycles have run.
-/// That keeps shuffles the same whether or not idle cycles are skipped.
+/// The visit state of each agent. Whether an agent is absent depends only on its resources and on
+/// whether it is active, never on which cycles have run. So a stage shuffles the same list of
+/// agents whether or not idle cycles are skipped.
 #[derive(Default)]
 pub(super) struct VisitStates {
     states: Vec<VisitState>,
+    /// Set by `wake_all`, which leaves the work of waking each agent to the next `list`.
     all_due: bool,
-    /// If not, no agent is asleep.
+    /// False only if no agent is asleep, which lets `wake` return at once.
     may_sleep: bool,
 }
 
@@ -73,7 +76,7 @@ impl VisitStates {
         }
         listed.extend((0..self.states.len() as u32).map(AgentId));
         if self.states.iter().fold(false, |any, state| any | (*state == VisitState::Absent)) {
-            // Without a branch, as which agents are full is as good as random.
+            // This loop has no branch, because the processor cannot predict which agents are full.
             let mut count = 0;
             for (index, state) in self.states.iter().enumerate() {
                 listed[count] = AgentId(index as u32);

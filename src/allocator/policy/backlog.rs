@@ -33,13 +33,15 @@ impl Tried {
 
 #[derive(Debug)]
 struct Group {
-    /// Its count is of those that still lack room.
+    /// `tasks.count` is lowered to the number of tasks that still lack room.
     tasks: PendingTasks,
     client: ClientId,
-    /// Where it was granted room in earlier cycles, and in this one.
+    /// The agents on which the group was granted room in earlier cycles.
     tried: FxHashSet<AgentId>,
+    /// The agents on which the group was granted room in this cycle.
     granted: Vec<AgentId>,
-    /// It fits none of the hosts before this one, since within a cycle room only shrinks.
+    /// The group fits on no host before this position. Free resources only shrink within a cycle,
+    /// so those hosts need no second look.
     first_host: Cell<usize>,
 }
 
@@ -78,7 +80,7 @@ pub(super) struct Fit {
 pub(super) struct Backlog {
     groups: Vec<Group>,
     offers: BTreeMap<AgentId, Offers>,
-    /// Whether those may hold room that a pick could add to.
+    /// Whether `offers` may have spare resources, which a pick could top up to fit a task.
     has_spare_offers: bool,
     /// The first group that has room on some host; the number of groups if none has.
     current: usize,
@@ -111,7 +113,8 @@ impl Backlog {
         }
         let mut agents: Vec<_> = backlog.offers.keys().copied().collect();
         for group in 0..backlog.groups.len() {
-            // A task on one agent may let constraints admit another on an earlier one.
+            // Placing a task on one agent may let the job's constraints admit an agent that was
+            // already passed, so repeat until nothing more is placed.
             while agents.iter().filter(|id| backlog.fill_offers(allocator, group, **id)).count() > 0
             {
             }
@@ -121,7 +124,8 @@ impl Backlog {
         backlog
     }
 
-    /// Counts the tasks of a group that the offers on an agent have room for, and says if any.
+    /// Counts a group's tasks as placed while the offers on an agent have room for them. Says
+    /// whether any was placed.
     fn fill_offers(&mut self, allocator: &Allocator, index: usize, agent: AgentId) -> bool {
         let before = self.groups[index].tasks.count;
         while let group = &self.groups[index]
@@ -176,7 +180,8 @@ impl Backlog {
         group.is_some_and(|group| self.has_spare_offers || free.contains(&group.tasks.least))
     }
 
-    /// The fit of the next task on a host, unless it has been granted room there in vain.
+    /// The fit of the next task on a host. A host on which the task was granted room before is
+    /// ruled out, unless the framework still holds an offer there.
     pub fn untried_fit(&self, allocator: &Allocator, host: &Host) -> Option<Fit> {
         let group = self.groups.get(self.current)?;
         let is_on_offer = self.offers.contains_key(&host.agent);
@@ -284,8 +289,9 @@ impl Backlog {
         }
     }
 
-    /// Ends the cycle. Tasks that a cycle over all agents has left waiting may try again the
-    /// agents that they declined. Says whether any may.
+    /// Ends the cycle, and returns the agents that each group has tried. If a cycle over all agents
+    /// left a group waiting, the group may try again the agents that it declined. The flag says
+    /// whether any group may.
     pub fn finish(self, saw_all_agents: bool) -> (Tried, bool) {
         let (mut all, mut starts_over) = (Tried::default(), false);
         for Group { tasks, mut tried, granted, .. } in self.groups {

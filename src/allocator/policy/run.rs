@@ -13,7 +13,8 @@ use crate::record::{AgentId, FrameworkId};
 use crate::resources::{Quantities, Traits};
 
 impl Allocator {
-    /// Says whether the policy might pick something in the next cycle even if nothing changes.
+    /// Grants the policy's picks until it stops or no task waits. Says whether the policy might
+    /// pick something in the next cycle even if nothing changes.
     pub(in crate::allocator) fn run_policy(&mut self, agents: &[AgentId], are_all: bool) -> bool {
         let Some(mut policy) = self.policy.take() else {
             return false;

@@ -19,7 +19,7 @@ impl Forecast {
         self.firm.iter().chain(&self.slack).fold(Resources::default(), |sum, part| sum + part)
     }
 
-    /// What keeps back a part that the agent and quota have room for.
+    /// The obstacles that stop a part of the offer although the agent and quota have room for it.
     pub fn refusals(&self) -> impl Iterator<Item = Obstacle> {
         let errors = [&self.firm, &self.slack].into_iter().filter_map(|part| part.as_ref().err());
         errors.copied().filter(|obstacle| obstacle.keeps_back_offer())

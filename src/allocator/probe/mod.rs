@@ -152,7 +152,7 @@ impl Probe<'_> {
     }
 }
 
-/// Filters that have ended stay in the books until the next cycle, so a probe looks their ends up.
+/// An ended filter is dropped only by the next cycle, so a probe must check when each filter ends.
 impl Asker for &Probe<'_> {
     fn filter_end(
         &mut self,

@@ -1,4 +1,4 @@
-//! Which rule stands between one task and one agent, now and for good.
+//! Which rule keeps one task off one agent, both now and if the agent were empty.
 
 use super::{Need, Probe};
 use crate::allocator::Obstacle;
@@ -8,8 +8,8 @@ use crate::allocator::rules::{Asker, Rules};
 use crate::record::AgentId;
 use crate::resources::{Resources, Revocable};
 
-/// How a task would fare on an agent with nothing on it. Each implies that the task gets past
-/// those before it, so the greatest over all agents is true of the whole cluster.
+/// How a task would fare on an empty agent. Each variant implies that the task passes the tests of
+/// the earlier ones, so the greatest over all agents describes the whole cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EmptyFit {
     #[default]

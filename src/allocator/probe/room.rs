@@ -9,15 +9,15 @@ use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Limits, Quantities, Resources};
 
 /// An agent's resources as one framework in one role finds them, with the slack that it could be
-/// lent. Each field holds all of the next.
+/// lent. The fields from `unused` to `free` narrow the resources down step by step.
 pub struct Room {
     /// What no task or executor has.
     pub unused: Resources,
-    /// Each rule that narrows this down, other than quota, with what it leaves.
+    /// Each rule other than quota that narrows `unused` down, with what the rule leaves.
     pub cuts: SmallVec<[(Obstacle, Resources); 3]>,
-    /// Without other frameworks' offers.
+    /// `free`, plus the framework's own offers in this role.
     pub unclaimed: Resources,
-    /// Without its own offers either.
+    /// What the rules leave of the resources that are in no offer.
     pub free: Resources,
     /// Why the framework is offered nothing at all there.
     pub barrier: Option<Obstacle>,
@@ -69,7 +69,8 @@ impl Probe<'_> {
         client.map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].absence)
     }
 
-    /// `None` if the agent is not offered at all, or the framework is not subscribed to the role.
+    /// The framework's room on an agent; `None` if the agent is not offered at all, or the
+    /// framework is not subscribed to the role.
     pub fn room(&self, framework: FrameworkId, role: RoleId, id: AgentId) -> Option<Room> {
         let (client, agent) = (self.client(framework, role)?, self.active_agent(id)?);
         let (rules, unused) = (self.rules(client), agent.unused());
@@ -103,8 +104,8 @@ impl Probe<'_> {
         }
     }
 
-    /// If the minimum or a filter keeps back some of what is free on an agent once quota has cut
-    /// it down to `most`: which of the two, and what would be offered for the task all the same.
+    /// Whether the minimum or a filter stops an offer on an agent, once quota has cut the offer
+    /// down to `most`. If so, gives that obstacle and what would still be offered for the task.
     pub fn refusal(
         &self,
         need: &Need<'_>,

@@ -1,6 +1,6 @@
 //! Bounds on what the rules can offer, by which a stage skips many clients without asking.
 //!
-//! A bound only ever says that asking is in vain. Every grant still comes from the rules.
+//! A bound can only rule a client out. Every grant still comes from the rules.
 
 use super::reaches;
 use crate::allocator::Allocator;
@@ -19,7 +19,8 @@ pub(in crate::allocator) enum Reach {
     Everyone,
 }
 
-/// A subset of the allocator's minimums, a bit each. The last bit stands for any of the rest.
+/// A subset of the entries of `min_allocatable`, with a bit for each. The last bit stands for the
+/// 32nd entry and all later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::allocator) struct Minimums(u32);
 
@@ -85,7 +86,8 @@ impl Allocator {
         !plain.min(self.budget.unsatisfied(quota)).is_empty()
     }
 
-    /// The minimums that a top-level role's limits leave room for in this cycle, if they bind.
+    /// The `min_allocatable` entries that a top-level role's quota limits still leave room for.
+    /// `None` if the role has no quota, or could get an offer that its limits do not restrict.
     #[inline]
     pub(in crate::allocator) fn minimums_in_reach(&self, node: NodeId) -> Option<Minimums> {
         let Kind::Role(role) = self.shares.node(node).kind else {

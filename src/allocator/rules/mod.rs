@@ -25,13 +25,15 @@ pub(super) enum Basis<'a> {
     Guarantee,
     /// All that quota allows.
     FairShare,
-    /// Idle reservations. They travel in one offer with what the cycle has granted already.
+    /// Idle reservations. `beside` is what this cycle has already granted the client on the agent.
+    /// Both go out as one offer, so the minimum and the filters are tested on their sum.
     Slack { beside: Option<&'a Resources> },
     /// Just enough for a request. The minimum offer does not apply.
     Pick { request: &'a Resources, revocable: Revocable },
 }
 
-/// A caller that wants to know more than the answer.
+/// Callbacks by which a caller of the rules learns which rule cut an offer, and says when a filter
+/// ends. A caller that needs neither passes `()`.
 pub(super) trait Asker {
     /// A rule may have withheld a part of the agent, and `left` is what remains.
     #[inline(always)]
@@ -53,7 +55,7 @@ pub(super) enum Ceiling<'a> {
     None,
     /// The limits and the headroom of a cycle.
     Budget(&'a Budget),
-    /// What the caller has already read from the budget for this role.
+    /// Limits that the caller has already computed for this role.
     Fixed(&'a Limits),
 }
 
@@ -65,11 +67,12 @@ pub(super) struct Rules<'a> {
     /// By agent, whether the client's offer constraints exclude it.
     excluded: &'a [bool],
     minimums: &'a [Quantities],
+    /// Why the client gets no offers at all, if it is inactive or suppressed.
     absence: Option<Obstacle>,
     /// The client whose filters count.
     filtered: Option<ClientId>,
     ceiling: Ceiling<'a>,
-    /// The client and all others, if idle reservations are lent.
+    /// This client and the list of all clients, to work out its slack. `None` if slack is off.
     borrower: Option<(&'a Client, &'a [Client])>,
     /// Stands in for what is free on the agent.
     supply: Option<&'a Resources>,
@@ -320,7 +323,8 @@ impl<'a> Rules<'a> {
 /// An offer that the rules are narrowing down.
 struct Draft {
     resources: Resources,
-    /// The first rule that left nothing, or else the obstacle to name if nothing is offered.
+    /// The obstacle to report if nothing is offered: the first rule that left nothing, or else the
+    /// default given to `new`.
     emptied_by: Obstacle,
     was_emptied: bool,
 }

@@ -4,11 +4,11 @@ use std::fmt;
 
 use crate::engine::Time;
 
-/// Why a client is offered nothing on an agent, or too little for a task. A later one means that
-/// the task is nearer to running, so the greatest over all agents is why it waits.
+/// Why a client is offered nothing on an agent, or too little for a task. A later variant means
+/// that the task is nearer to running, so the greatest obstacle over all agents is why it waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
-    /// The first stage passes the role over: the agent has nothing that a guarantee of it lacks.
+    /// The first stage skips the role, because the agent has nothing that its guarantee lacks.
     NothingGuaranteed,
     /// The agent is gone or deactivated.
     AgentInactive,
@@ -30,13 +30,13 @@ pub enum Obstacle {
     Reserved,
     /// Enough is unused, but the framework lacks the capability to be offered it.
     Capability,
-    /// It is unreserved, but tenants still occupy it.
+    /// The room is no longer reserved, but tasks that borrowed it as slack still occupy it.
     SlackHeldBack,
-    /// It would take the role past its quota limit.
+    /// The room would take the role past its quota limit.
     QuotaLimit,
-    /// It is kept free for guarantees.
+    /// The room is kept free for quota guarantees.
     QuotaHeadroom,
-    /// It is sitting in offers.
+    /// The room is in outstanding offers.
     HeldInOffers,
     /// The framework is not subscribed, or is disconnected.
     Inactive,
@@ -44,12 +44,12 @@ pub enum Obstacle {
     Suppressed,
     /// The offer would be smaller than the minimum.
     BelowMinimum,
-    /// The framework refused these resources, until then.
+    /// The framework has declined these resources, and its filter lasts until this time.
     Filtered(Time),
 }
 
 impl Obstacle {
-    /// Whether it keeps back a whole offer that the agent and quota have room for.
+    /// Whether this obstacle stops a whole offer that the agent and quota have room for.
     pub fn keeps_back_offer(self) -> bool {
         self >= Self::Inactive
     }

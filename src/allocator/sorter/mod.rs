@@ -13,7 +13,7 @@ pub(super) use view::SorterView;
 /// Roles form a tree that is walked depth first, so a key is compared only with those of its
 /// siblings. Ties go to the one with fewer grants so far, and then by name. Keys are asked for
 /// afresh for each agent, and must follow from the contender alone: cycles that can offer nothing
-/// are skipped, so a sorter cannot keep time itself. The contender knows the time and the use so far.
+/// are skipped, so a sorter cannot keep time itself. The contender gives the time and past use.
 pub trait Sorter: Send {
     /// The key of a role or a framework. Mesos's is `dominant_share() / weight()`.
     fn key(&self, contender: &Contender<'_>) -> f64;

@@ -15,7 +15,8 @@ impl Sorter for Drf {
 pub struct Random;
 
 impl Sorter for Random {
-    /// The least of exponential draws falls to each in proportion to its rate.
+    /// Draws an exponential number whose rate is the weight. Each contender then has the lowest key
+    /// with a probability in proportion to its weight.
     fn key(&self, contender: &Contender<'_>) -> f64 {
         -libm::log1p(-contender.random()) / contender.relative_weight()
     }

@@ -38,8 +38,8 @@ impl<'a> SorterView<'a> {
         }
     }
 
-    /// The roles that have an active framework of their own, in the order that they are served.
-    /// A role is left out if its only one is not open, which spares asking for its key.
+    /// The roles that have an active framework of their own, in the order that they are served. A
+    /// role is left out if its only active client fails `is_open`, which saves computing its key.
     pub fn order_roles(&self, is_open: &impl Fn(ClientId) -> bool) -> List<RoleId> {
         let mut leaves = List::new();
         self.gather_leaves(NodeId::ROOT, is_open, &mut leaves);
@@ -91,7 +91,8 @@ impl<'a> SorterView<'a> {
         children.filter(|child| is_wanted(self.tree.node(*child))).collect()
     }
 
-    /// The sort is stable, and the nodes come in the order of their names.
+    /// Sorts by key, then by grants. The nodes arrive in the order of their names and the sort is
+    /// stable, so names break the remaining ties.
     fn sort(&self, nodes: &mut [NodeId]) {
         if nodes.len() < 2 {
             return;
