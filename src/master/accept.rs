@@ -8,7 +8,7 @@ use crate::machines::{Command, Executor, Task, Update};
 use crate::record::{AgentId, Detail, FrameworkId, OfferEvent, OfferId, Reason, RoleId, TaskState};
 use crate::resources::{Conversion, Resources};
 
-/// Who launches, in which role, and where.
+/// The framework and role that hold an offer, a task or an executor, and the agent that it is on.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
     pub framework: FrameworkId,
@@ -19,6 +19,7 @@ pub struct Place {
 /// An accept under way.
 pub struct Acceptance {
     pub place: Place,
+    /// The offered resources that the operations so far have left for the next one.
     remaining: Resources,
     /// Grown and shrunk volumes, which later operations of the call cannot use.
     resized: Resources,
@@ -76,7 +77,8 @@ impl Master {
         self.conclude_accept(call, &offered, refuse);
     }
 
-    /// One stale or foreign offer spoils the whole call, and ends every offer that it names.
+    /// Fails a whole accept because its offers are invalid. Every offer that it names is discarded,
+    /// and every task in it is dropped.
     fn refuse_accept(
         &mut self,
         framework: FrameworkId,
@@ -208,7 +210,9 @@ impl Master {
         Ok(())
     }
 
-    /// Returns what is left, with the filter on only what the operations did not make, and launches.
+    /// Returns the unused resources to the allocator, and queues the launches. Resources that the
+    /// operations made, such as new reservations, get no filter, so they can be offered again at
+    /// once.
     fn conclude_accept(&mut self, mut call: Acceptance, offered: &Resources, refuse: Duration) {
         let Place { framework, role, agent } = call.place;
         let mut left = call.remaining;
@@ -224,7 +228,8 @@ impl Master {
         let until = self.filter_end(framework, refuse);
         self.return_offered(call.place, &left, until);
         if self.lends_slack() {
-            // Tenants first, so that an owner's launch in the same call sees them.
+            // Tasks on slack launch first, so that an owner's launch in the same call counts them
+            // when it chooses whom to evict.
             call.launches.sort_by_key(|accepted| accepted.task.resources().slack().is_empty());
             if call.launches.is_empty() {
                 self.rescind_overlent(agent);

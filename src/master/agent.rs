@@ -34,14 +34,14 @@ pub enum Membership {
 #[derive(Clone, Copy, Debug)]
 pub struct DrainState {
     pub drain: Drain,
-    /// Whether the agent has been without tasks since.
+    /// Whether the agent has had no tasks at some time since the drain began.
     pub is_drained: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct InverseOffer {
     pub framework: FrameworkId,
-    /// Tells it from the agent's earlier inverse offers.
+    /// Distinguishes this inverse offer from the agent's earlier ones, whose timers may still fire.
     pub number: u64,
 }
 
@@ -49,7 +49,8 @@ pub struct Agent {
     pub info: Arc<AgentInfo>,
     pub total: Resources,
     pub membership: Membership,
-    /// Counts its removals from the allocator, so that what was under way before one is dropped.
+    /// How often the agent was removed from the allocator. A grant or a conversion that was under
+    /// way across a removal sees the count change, and is not applied.
     pub removals: u32,
     pub liveness: Liveness,
     pub is_deactivated: bool,
@@ -58,7 +59,8 @@ pub struct Agent {
     pub is_machine_down: bool,
     pub inverse_offers: Vec<InverseOffer>,
     pub inverse_offers_made: u64,
-    /// Those of an unreachable agent are kept for its return, and hold nothing meanwhile.
+    /// The agent's executors. Those of an unreachable agent are kept for its return, and hold no
+    /// resources meanwhile.
     pub executors: Vec<KnownExecutor>,
 }
 

@@ -1,4 +1,4 @@
-//! What others may read of the master's books.
+//! Read-only queries about the master's agents, tasks and executors.
 
 use super::accept::Place;
 use super::tasks::Progress;

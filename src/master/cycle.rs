@@ -6,11 +6,14 @@ use crate::allocator::Grant;
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId};
 
+/// Mesos caps `refuse_seconds` at 365 days.
 pub const LONGEST_FILTER: Duration = Duration::from_secs(365 * 86_400);
 
+/// When the next allocation cycle is due, by the periodic timer or by request.
 pub struct CycleClock {
     interval: Duration,
-    /// The first tick of the periodic timer that has not run. Skipping leaves it in the past.
+    /// The time of the next periodic cycle. It may lie in the past when idle cycles are skipped;
+    /// `first_tick_from` then gives the tick that is really next.
     tick: Time,
     skips: bool,
     busy_until: Time,
@@ -21,8 +24,8 @@ pub struct CycleClock {
     in_flight: u32,
 }
 
-/// Grants on their way to the master, each with how often its agent and its framework had been
-/// removed.
+/// Grants on their way from the allocator to the master. Each carries the removal counts of its
+/// agent and its framework, so that the master can drop it if either is removed meanwhile.
 pub struct GrantsInFlight {
     offers: Vec<(Grant, (u32, u32))>,
     inverse_offers: Vec<(FrameworkId, AgentId)>,
@@ -64,8 +67,9 @@ impl CycleClock {
         self.requested.push(agent);
     }
 
-    /// A filter lasts at least one interval, and then outlives the cycle at its very end: in Mesos
-    /// that cycle's timer was set first.
+    /// How long a filter lasts for this `refuse_seconds`. As in Mesos, it lasts at least one
+    /// interval. The extra microsecond keeps the filter in force for the cycle exactly one interval
+    /// later, because Mesos sets that cycle's timer before the filter's.
     #[inline]
     pub fn filter_length(&self, refuse: Duration) -> Duration {
         if refuse <= self.interval {
@@ -109,6 +113,8 @@ impl Master {
         due.max(cycles.busy_until)
     }
 
+    /// Runs an allocation cycle. Its grants become offers at once, or after the allocator's
+    /// latency.
     pub(super) fn run_cycle(&mut self) {
         let cycles = &mut self.cycles;
         cycles.runs_this_instant += 1;
@@ -165,6 +171,8 @@ impl Master {
         )
     }
 
+    /// Turns delayed grants into offers. A grant goes back to the allocator if its framework has
+    /// disconnected, its agent is inactive, or its slack is no longer idle.
     pub(super) fn receive_grants(&mut self, grants: GrantsInFlight) {
         self.cycles.in_flight -= 1;
         let mut usable = Vec::with_capacity(grants.offers.len());

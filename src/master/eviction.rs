@@ -1,4 +1,7 @@
 //! Taking allocation slack back: rescinding its offers and choosing the tenants to evict.
+//!
+//! Slack is idle reservations that are lent as revocable resources. A *tenant* is a container that
+//! runs on slack.
 
 use std::cmp::Ordering;
 
@@ -55,7 +58,7 @@ impl Master {
         }
     }
 
-    /// Whether these offered resources hold slack of a name of which more is lent than is idle.
+    /// Whether `offered` holds slack of a resource, such as cpus, that is lent beyond what is idle.
     pub(super) fn is_overlent(&self, agent: AgentId, offered: &Resources) -> bool {
         if !self.lends_slack() || offered.is_plain() {
             return false;
@@ -105,8 +108,8 @@ impl Master {
         occupants
     }
 
-    /// Evicts tenants until the new task fits, and the loan of the reservation that it takes is
-    /// repaid. `idle_before` is what was reserved and unused before its launch.
+    /// Evicts tenants until the new task fits on the agent, and the reservations that it takes are
+    /// no longer lent out. `idle_before` is the agent's idle reservations before the launch.
     pub(super) fn make_room(&mut self, agent: AgentId, task: TaskId, idle_before: Quantities) {
         self.rescind_overlent(agent);
         let books = self.allocator.slack(agent);
@@ -155,7 +158,7 @@ impl Master {
     }
 }
 
-/// The next victim among the tenants that hold slack of a name still needed.
+/// The index of the next victim, among the tenants that hold slack of a resource in `need`.
 fn pick(
     order: VictimOrder,
     tenants: &[(Occupant, Quantities)],

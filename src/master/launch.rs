@@ -18,7 +18,7 @@ pub struct AcceptedTask {
 }
 
 impl Master {
-    /// Enters a task on an agent that has yet to register, and gives the launch for that agent.
+    /// Records a task on an agent that has yet to register, and returns the launch for that agent.
     pub fn preplace(
         &mut self,
         framework: FrameworkId,
@@ -101,7 +101,8 @@ impl Master {
         self.hold_executor(place.agent, index, HoldState::Staging);
     }
 
-    /// Observers see a task that starts at once only as used, so its staging is told this late.
+    /// Reports a task as staging if its agent has not answered the launch. This waits for the
+    /// agent's turn, so that observers see a task that starts at once only as used.
     pub(super) fn hold_if_unanswered(&mut self, id: TaskId) {
         if self.tasks.get(id).is_some_and(|known| known.progress == Progress::Sent) {
             self.hold_task(id, HoldState::Staging);

@@ -1,7 +1,7 @@
 //! When the master gives up on an agent that it does not hear.
 //!
-//! Pings go out at a fixed interval from the agent's registration. They are worked out, not sent,
-//! so a healthy agent costs nothing.
+//! Pings go out at a fixed interval from the agent's registration. Their times are computed and no
+//! message is sent, so a healthy agent causes no events.
 
 use super::MasterSettings;
 use crate::engine::{Duration, Time};
@@ -42,7 +42,8 @@ impl Liveness {
         self.disconnected_at = Some(now);
     }
 
-    /// The agent registers again. That is no answer to a ping, but it will answer the next one.
+    /// Notes that the agent has registered again. That does not answer a ping, so the run of missed
+    /// pings ends only at the next one.
     pub fn come_back(&mut self, from: Time, settings: &MasterSettings) {
         self.disconnected_at = None;
         self.next_answered = Some(self.first_ping_from(from, settings));

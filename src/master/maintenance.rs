@@ -64,7 +64,8 @@ impl Master {
         self.rescind_on(agent, |_| true)
     }
 
-    /// Stops offers of an agent until it is reactivated, even over an absence.
+    /// Stops offers of an agent until it is reactivated, even if it leaves and registers again.
+    /// Returns how many offers were rescinded.
     pub fn deactivate(&mut self, agent: AgentId) -> u32 {
         self.agents[agent.index()].is_deactivated = true;
         self.announce_activity(agent);
@@ -124,7 +125,7 @@ impl Master {
     pub(super) fn make_inverse_offers(&mut self, inverse_offers: &[(FrameworkId, AgentId)]) {
         for &(framework, agent) in inverse_offers {
             let state = &mut self.agents[agent.index()];
-            // As in Mesos, one that cannot be sent stays outstanding in the allocator.
+            // As in Mesos, an inverse offer that cannot be sent stays outstanding in the allocator.
             if !state.is_active() || !self.frameworks[framework.index()].is_connected() {
                 continue;
             }
@@ -139,7 +140,8 @@ impl Master {
         }
     }
 
-    /// Unlike that of an offer, this filter is not stretched to an interval.
+    /// Ends the framework's inverse offer on an agent. Unlike an offer's filter, this filter may be
+    /// shorter than the allocation interval.
     pub(super) fn answer_inverse_offer(
         &mut self,
         framework: FrameworkId,

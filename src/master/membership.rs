@@ -39,7 +39,8 @@ impl Master {
         self.send_drain(agent);
     }
 
-    /// What an agent runs and the master does not know is of a framework that was removed.
+    /// Shuts down the containers that an agent reports and the master does not know. They belong to
+    /// frameworks that were removed.
     fn shut_down_strays(
         &mut self,
         agent: AgentId,
@@ -54,14 +55,16 @@ impl Master {
         }
         let is_new = !self.agents[agent.index()].is_registered();
         for (framework, containers) in strays {
-            // Of an agent that stayed registered, Mesos looks at the tasks alone.
+            // For an agent that stayed registered, Mesos looks only for unknown tasks, not
+            // executors.
             if is_new || containers.iter().any(|each| matches!(each, Container::Task(_))) {
                 self.command(agent, Command::ShutDownFramework(framework, containers));
             }
         }
     }
 
-    /// Frameworks were told of these as the agent became unreachable, and hear no more of them.
+    /// Forgets tasks and executors, and frees their resources. It sends no task status, because the
+    /// frameworks were told when the agent became unreachable, or by the caller.
     fn forget_missing(&mut self, agent: AgentId, missing: &[Container]) {
         for &container in missing {
             match container {
@@ -112,8 +115,8 @@ impl Master {
         }
     }
 
-    /// Takes back an agent that is still registered. Its own total counts, so a conversion that it
-    /// did not hear is undone.
+    /// Reconnects an agent that is still registered. The total that the agent reports replaces the
+    /// master's, which undoes any conversion that the agent missed.
     fn reconnect(&mut self, agent: AgentId, total: Resources) {
         let state = &mut self.agents[agent.index()];
         state.liveness.come_back(self.timers_pending_from, &self.settings);
@@ -134,7 +137,8 @@ impl Master {
         self.touch_slack(agent);
     }
 
-    /// A new estimate rescinds every offer of the old one, whether it is more or less.
+    /// Takes an agent's new estimate of its oversubscribed resources. Every offer that holds such
+    /// resources is rescinded, whether the estimate rose or fell.
     pub(super) fn take_estimate(&mut self, agent: AgentId, revocable: &Resources) {
         self.rescind_on(agent, |offer| !oversubscribed(&offer.resources).is_empty());
         self.resize(agent, &self.agents[agent.index()].total.firm() + revocable);

@@ -14,7 +14,8 @@ use crate::machines::{Command, Report, Task, TaskStatus, WorkId};
 use crate::record::{AgentId, FrameworkId, OfferId, Party, RoleId, TaskId};
 
 pub enum Input {
-    /// For the first time, again, or in place of a scheduler that is still connected.
+    /// A framework subscribes: for the first time, after a disconnection, or with a new scheduler
+    /// in place of one that is still connected.
     Subscribe(FrameworkId),
     /// The framework's connection breaks.
     Disconnect(FrameworkId),
@@ -26,7 +27,7 @@ pub enum Input {
         agent: AgentId,
         task: Task,
     },
-    /// Such a scheduler has chosen a victim, which it kills later.
+    /// A scheduler without offers has chosen a task to preempt, which it kills later.
     MarkVictim {
         victim: TaskId,
         cause: &'static str,
@@ -37,7 +38,8 @@ pub enum Input {
     Timer(Timer),
     /// Runs the allocation cycle that is due. The last cycle's offers must have been taken.
     Cycle,
-    /// Nothing more happens at this instant, so observers can be told what it leaves behind.
+    /// Nothing more happens at this instant, so the master reports its offers and slack to
+    /// observers.
     EndOfInstant,
 }
 
@@ -48,14 +50,14 @@ pub enum Output {
     Timer(Time, Timer),
     /// A cycle's offers can be taken from [`Master::next_offers`](super::Master::next_offers).
     Offers,
-    /// Only where no offers are made.
+    /// News for a scheduler without offers. It is never sent when the master makes offers.
     Change(Change),
 }
 
 pub enum Timer {
     GrantsArrive(Box<GrantsInFlight>),
     OfferTimesOut(OfferId),
-    /// With the number of the inverse offer among those of its agent.
+    /// The number tells this inverse offer from the others on its agent.
     InverseOfferTimesOut(AgentId, u64),
     AgentTimesOut(AgentId),
     FailoverTimesOut(FrameworkId),
@@ -65,7 +67,7 @@ pub enum Timer {
 }
 
 impl Timer {
-    /// Whether an operator waits for it.
+    /// Whether an operator's request is waiting for this timer.
     pub fn is_for_operator(&self) -> bool {
         matches!(self, Self::OperatorRetries(_) | Self::ConversionArrives(_))
     }
@@ -83,7 +85,8 @@ pub(super) enum Step {
 /// From a framework to the master.
 #[derive(Debug)]
 pub enum Call {
-    /// Offers are mostly declined in the order of their ids, so one call covers a run of them.
+    /// Declines a range of offer ids, because offers are mostly declined in the order of their ids.
+    /// `refuse` is Mesos's `refuse_seconds`.
     Decline {
         offers: Range<u64>,
         refuse: Duration,
@@ -94,7 +97,7 @@ pub enum Call {
         refuse: Duration,
     },
     Kill(TaskId),
-    /// Not Mesos's call: the task's program is told that its work is done.
+    /// Tells a task that its work is done, so that it finishes. Mesos has no such call.
     Finish(TaskId),
     /// A kill that makes room for another of the framework's tasks.
     Preempt {
@@ -102,19 +105,19 @@ pub enum Call {
         cause: &'static str,
         beneficiary: WorkId,
     },
-    /// The preemptions made for this task so far were in vain.
+    /// Records the preemptions made so far for this pending task as wasted.
     Forfeit(WorkId),
     ShutDownExecutor {
         agent: AgentId,
         executor: u64,
     },
-    /// In all its roles.
+    /// Suppresses offers in all the framework's roles.
     Suppress,
     SuppressRoles(Vec<RoleId>),
-    /// In all its roles.
+    /// Revives offers in all the framework's roles.
     Revive,
     ReviveRoles(Vec<RoleId>),
-    /// Replaces its roles. Its tasks in the others go on.
+    /// Replaces the framework's roles. Its tasks in the roles that it leaves keep running.
     Update {
         roles: Vec<RoleId>,
         suppressed: Vec<RoleId>,
@@ -127,7 +130,8 @@ pub enum Call {
 }
 
 impl Call {
-    /// Whether it asks for something, as opposed to answering an offer.
+    /// Whether the call is anything other than a `Decline` or a `Suppress`, which only turn offers
+    /// away.
     pub fn is_request(&self) -> bool {
         !matches!(self, Self::Decline { .. } | Self::Suppress)
     }
@@ -138,7 +142,7 @@ impl Call {
 pub enum Message<'a> {
     Subscribed,
     Disconnected,
-    /// Offers that are delivered at once are lent from the buffer of the cycle that made them.
+    /// The offers are mostly borrowed from the cycle's buffer, which avoids copying them.
     Offers(Cow<'a, [Offer]>),
     Rescinded(OfferId),
     InverseOffer(AgentId),

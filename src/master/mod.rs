@@ -7,6 +7,9 @@
 //!
 //! An offer is made in `cycle`, delivered, declined or rescinded in `offers`, and accepted in
 //! `accept`. Its tasks go to their agent in `launch`, and are followed to their end in `updates`.
+//!
+//! An *instant* is one value of the simulated clock, at which many inputs may arrive. *Observers*
+//! read the records that the master sends to its `sink`.
 
 mod accept;
 mod agent;
@@ -79,7 +82,8 @@ pub struct MasterSetup {
 
 pub struct Master {
     now: Time,
-    /// The earliest instant whose pings and expiries of filters are still to come.
+    /// The earliest instant whose pings and filter expiries have yet to happen. It is `now`, or one
+    /// microsecond later after `pass_timers`.
     timers_pending_from: Time,
     allocator: Allocator,
     cycles: CycleClock,
@@ -101,7 +105,7 @@ pub struct Master {
 
     /// Frameworks whose counts of offers changed in this instant.
     counted_frameworks: Vec<FrameworkId>,
-    /// Agents whose books of slack may have changed in this instant.
+    /// Agents whose slack may have changed in this instant, to be reported at its end.
     slack_touched: Vec<AgentId>,
     outputs: VecDeque<Output>,
     steps: VecDeque<Step>,
@@ -177,8 +181,8 @@ impl Master {
         }
     }
 
-    /// Has the inputs that follow at this instant come after its ping, its periodic cycle and the
-    /// end of each filter. Otherwise they come before; Mesos's threads can take either order.
+    /// Orders the remaining inputs of this instant after its pings, its periodic cycle and its
+    /// filter expiries. By default inputs come first. Mesos's threads can take either order.
     pub fn pass_timers(&mut self) {
         self.timers_pending_from = self.now + Duration::from_micros(1);
         self.cycles.skip_ticks_before(self.timers_pending_from);
@@ -213,8 +217,9 @@ impl Master {
         self.outputs.pop_front()
     }
 
-    /// Takes the next step of an input that has several, such as an accept with several tasks,
-    /// and says whether there was one. Agents should have answered the step before it.
+    /// Takes the next step of an input that has several, such as an accept with several tasks, and
+    /// says whether there was one. The caller should first deliver the agents' answers to the
+    /// previous step.
     #[inline]
     pub fn take_step(&mut self) -> bool {
         let Some(step) = self.steps.pop_front() else {
@@ -234,7 +239,8 @@ impl Master {
     fn handle_call(&mut self, framework: FrameworkId, call: Call) {
         let is_connected = self.frameworks[framework.index()].is_connected();
         match call {
-            // A disconnected framework has no offers, so these two answer themselves.
+            // These two need no test of the connection: a disconnected framework holds no offers,
+            // so they find its offer ids stale.
             Call::Decline { offers, refuse } => self.decline(framework, offers, refuse),
             Call::Accept { offers, operations, refuse } => {
                 self.accept(framework, &offers, operations, refuse)

@@ -63,22 +63,26 @@ impl Offer {
     }
 }
 
-/// Nearly every offer is answered as it is delivered. So a cycle's offers stay *fresh* in a reused
-/// buffer, found by subtracting ids, and only those that outlive delivery are *filed* in a map.
+/// The outstanding offers. Nearly every offer is answered as it is delivered. So the latest cycle's
+/// offers stay *fresh* in a reused buffer, where an id gives the index, and only those that outlive
+/// delivery are *filed* in a map.
 #[derive(Default)]
 pub struct OfferBook {
     fresh: Vec<Offer>,
     /// Where each run of fresh offers to one framework in one role ends.
     run_ends: Vec<usize>,
+    /// For each fresh offer, whether it has been neither closed nor filed.
     open: Vec<bool>,
     open_count: usize,
     first_fresh_id: u64,
+    /// How many of the fresh offers have been handed to their frameworks.
     delivered: usize,
     /// Whether fresh offers were filed, and so may have been rescinded, before their delivery.
     filed_early: bool,
     filed: FxHashMap<OfferId, FiledOffer>,
-    /// Oldest first.
+    /// Each agent's filed offers, oldest first.
     by_agent: Vec<Vec<OfferId>>,
+    /// The filed offers that observers have not been told of.
     unreported: Vec<OfferId>,
 }
 
@@ -135,8 +139,8 @@ impl OfferBook {
         Some(start..self.delivered)
     }
 
-    /// Closes, without moving them, as many of the first of these offers as are fresh, open, this
-    /// framework's and of one role.
+    /// Closes and returns the longest prefix of `ids` whose offers are fresh, open, and made to
+    /// this framework in one role. The allocator can take such a run back in one call.
     pub fn close_fresh_run(&mut self, ids: Range<u64>, framework: FrameworkId) -> &[Offer] {
         let Some(start) = self.open_index(OfferId(ids.start)) else {
             return &[];
@@ -146,7 +150,8 @@ impl OfferBook {
         }
         let end = self.run_end(start).min(start + (ids.end - ids.start) as usize);
         let (offers, open) = (&self.fresh[start..end], &mut self.open[start..end]);
-        // The fold has no branch, so it is quicker than the search, which it nearly always spares.
+        // Nearly always every offer is open. The fold tests that without a branch, which is quicker
+        // than searching for the first closed offer.
         let are_all_open = open.iter().fold(true, |all, open| all & open);
         let count =
             if are_all_open { open.len() } else { open.iter().take_while(|open| **open).count() };
@@ -205,7 +210,7 @@ impl OfferBook {
         ids.filter_map(|id| self.filed.get(id)).map(|filed| &filed.offer)
     }
 
-    /// Shows each filed offer that has not been shown before.
+    /// Calls `show` for each filed offer that observers have not been told of.
     pub fn report_new(&mut self, mut show: impl FnMut(&Offer)) {
         for id in self.unreported.drain(..) {
             if let Some(filed) = self.filed.get_mut(&id) {

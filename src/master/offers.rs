@@ -10,16 +10,18 @@ use crate::record::{AgentId, FrameworkId, OfferCounts, OfferEvent, OfferId, Reco
 use crate::resources::Resources;
 
 impl Master {
-    /// An agent's unanswered offers, oldest first. Complete only between deliveries.
+    /// An agent's unanswered offers, oldest first. While a cycle's offers are being delivered,
+    /// those offers may be missing.
     pub fn standing_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
         self.offers.outstanding_on(agent)
     }
 
-    /// Lets the master prepare for calls that follow with no cycle between them. It changes no
-    /// outcome.
+    /// Speeds up a batch of calls that the caller is about to make with no cycle between them. If
+    /// the batch ends in a suppress, the allocator is told now. No outcome changes.
     #[inline]
     pub fn prefetch(&mut self, framework: FrameworkId, calls: &[Call]) {
-        // The allocator keeps no filters for a suppressed framework, so it pays to tell it first.
+        // The allocator stores no filters for a suppressed framework, so suppressing first saves
+        // the filters of all the declines in the batch.
         if matches!(calls, [_, .., Call::Suppress])
             && self.frameworks[framework.index()].is_connected()
         {
@@ -33,7 +35,8 @@ impl Master {
         }
     }
 
-    /// Counts the offers that have just become the fresh ones, and says that they can be taken.
+    /// Counts the latest cycle's offers as made, and tells the caller to fetch them by
+    /// `next_offers`.
     pub(super) fn announce_offers(&mut self) {
         let mut start = 0;
         while let Some(first) = self.offers.fresh().get(start) {
@@ -49,8 +52,9 @@ impl Master {
         self.outputs.push_back(Output::Offers);
     }
 
-    /// The next framework's offers of the latest cycle. They are lent together with the master, so
-    /// nothing can change it while they are read.
+    /// The next framework's offers of the latest cycle. They come with a shared borrow of the
+    /// master, so that the framework can read both. Call this until it returns `None`, which files
+    /// the offers that are still unanswered.
     #[inline]
     pub fn next_offers(&mut self) -> Option<(FrameworkId, Cow<'_, [Offer]>, &Self)> {
         while let Some(range) = self.offers.next_undelivered() {
@@ -69,7 +73,9 @@ impl Master {
         None
     }
 
-    /// As in Mesos, an offer is declined whoever holds it, and the filter falls on its holder.
+    /// Returns offers to the allocator, with filters unless `refuse` is zero. Stale ids are
+    /// ignored. As in Mesos, a framework can decline another's offer, and the holder then gets the
+    /// filter.
     pub(super) fn decline(
         &mut self,
         framework: FrameworkId,
@@ -113,7 +119,8 @@ impl Master {
         }
     }
 
-    /// Takes an offer back without a word.
+    /// Takes an offer back where Mesos sends no rescind message. Only a framework that reconciles
+    /// is told. The offer counts as rescinded.
     pub(super) fn discard(&mut self, id: OfferId) {
         if let Some(offer) = self.return_offer(id, OfferEvent::Discarded, None) {
             self.counts(offer.framework, offer.role).rescinded += 1;
@@ -138,6 +145,8 @@ impl Master {
         self.offers.outstanding_on(agent).cloned().collect()
     }
 
+    /// Closes an offer and gives its resources back to the allocator. `None` if it is not
+    /// outstanding.
     fn return_offer(
         &mut self,
         id: OfferId,
@@ -163,7 +172,8 @@ impl Master {
         assert!(was_offered, "the allocator did not offer {resources} to {place:?}");
     }
 
-    /// Strikes an offer from the master's book; the allocator still counts it as offered.
+    /// Removes an offer from the master's book. The allocator still counts its resources as
+    /// offered.
     pub(super) fn close_offer(&mut self, id: OfferId, event: OfferEvent) -> Option<Offer> {
         let (offer, reported) = self.offers.remove(id)?;
         if reported {
@@ -174,7 +184,8 @@ impl Master {
         Some(offer)
     }
 
-    /// When a filter that starts now is gone, or `None` if there is to be none.
+    /// When a filter that starts now ends, or `None` if `refuse` is zero. It also updates the
+    /// framework's `longest_filter`.
     #[inline]
     pub(super) fn filter_end(&mut self, framework: FrameworkId, refuse: Duration) -> Option<Time> {
         if refuse.is_zero() {

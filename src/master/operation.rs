@@ -10,7 +10,8 @@ use crate::resources::{Conversion, Resources, Scalar};
 pub enum Operation {
     /// Launches a task.
     Launch(Task),
-    /// Launches tasks under one executor, all or none. When one fails or is killed, so are the rest.
+    /// Launches tasks under one executor, all or none. If one fails or is killed, the rest are
+    /// killed.
     LaunchGroup(Executor, Vec<Task>),
     /// Makes a dynamic reservation. The resources are given as they will be.
     Reserve(Resources),

@@ -8,6 +8,8 @@ use crate::machines::{Command, Drain};
 use crate::record::{AgentId, FrameworkId, OperationKind, Record, RoleId};
 use crate::resources::{Conversion, Limits, Quantities, Resources};
 
+/// The filter on an offer that is rescinded for an operator's conversion. It keeps the resources
+/// from going back to the same framework before the conversion reaches the allocator.
 const RESCIND_FILTER: Duration = Duration::from_secs(5);
 
 const OK: u16 = 200;
@@ -175,8 +177,9 @@ impl Master {
         Ok((agent, self.check_operation(agent, operation)?))
     }
 
-    /// The master cannot see what is free, so it takes that for gone, and rescinds offers until
-    /// those alone would do.
+    /// Rescinds offers to free the resources of a conversion, and sends it to the allocator.
+    /// Mesos's master cannot see what is free, so it assumes that nothing is, and rescinds offers
+    /// until they alone cover the conversion.
     fn begin_conversion(
         &mut self,
         request: Request,
@@ -235,7 +238,8 @@ impl Master {
         }
     }
 
-    /// A shared volume always counts as free, so the master must see for itself that it is.
+    /// Whether a task, an executor or an offer holds one of these shared volumes. The allocator
+    /// always counts a shared volume as free, so the master must check.
     fn is_held(&self, agent: AgentId, shared: &Resources) -> bool {
         let offers = self.offers.outstanding_on(agent).map(|offer| &offer.resources);
         !shared.is_empty() && self.used_on(agent).chain(offers).any(|held| held.overlaps(shared))

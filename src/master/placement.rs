@@ -1,7 +1,7 @@
 //! What the master does for a scheduler that places tasks without offers.
 //!
-//! It then runs no allocation cycle. It goes on keeping the books, following tasks and agents, and
-//! answering the operator, so that these are the same under every scheduler.
+//! The master then runs no allocation cycle. It still accounts for resources, follows tasks and
+//! agents, and answers the operator, so that these are the same under every scheduler.
 
 use super::accept::Place;
 use super::{Master, Output};
@@ -9,9 +9,9 @@ use crate::machines::Task;
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Limits, Quantities};
 
-/// News for such a scheduler.
+/// A change that the master reports to a scheduler without offers.
 pub enum Change {
-    /// Of its total, of what is free on it, or of whether it is active.
+    /// The agent's total, its free resources, or whether it is active may have changed.
     Agent(AgentId),
     Weight(RoleId, f64),
     Quota(RoleId, Box<(Quantities, Limits)>),

@@ -8,11 +8,13 @@ use super::tasks::Progress;
 use crate::machines::{Command, Update, WorkId};
 use crate::record::{AgentId, FrameworkId, Party, Record, TaskId};
 
-/// The preemptions of which it is not yet known whether their beneficiary gets the place.
+/// The preemptions that are not yet known to be used or wasted. A preemption is used if the task
+/// that it was made for, its *beneficiary*, gets onto the victim's agent.
 #[derive(Default)]
 pub struct Preemptions {
     made: u64,
-    /// Those that a framework made for a task that it has yet to launch, each with its agent.
+    /// For each task that is yet to be launched, the id and the agent of each preemption made for
+    /// it.
     for_pending: BTreeMap<WorkId, Vec<(u64, AgentId)>>,
     /// The evictions that a launched task waits for.
     for_launched: BTreeMap<TaskId, Vec<u64>>,
@@ -92,7 +94,8 @@ impl Master {
         }
     }
 
-    /// What was preempted for a pending task is used where that is launched, and wasted elsewhere.
+    /// Records the preemptions for a pending task as used on the agent where the task is launched,
+    /// and as wasted on every other agent.
     pub(super) fn resolve_preemptions(&mut self, work: WorkId, launched_on: Option<AgentId>) {
         for (id, agent) in self.preemptions.for_pending.remove(&work).unwrap_or_default() {
             let used = launched_on == Some(agent);
@@ -100,7 +103,8 @@ impl Master {
         }
     }
 
-    /// The evictions for a launched task are used if it gets onto its machine.
+    /// Records the evictions for a launched task as used or wasted. They are used if the task
+    /// starts.
     pub(super) fn resolve_evictions(&mut self, beneficiary: TaskId, used: bool) {
         for id in self.preemptions.for_launched.remove(&beneficiary).unwrap_or_default() {
             self.sink.emit(self.now, Record::PreemptionSettled { id, used });

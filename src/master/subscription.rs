@@ -20,8 +20,8 @@ pub struct Subscription {
     /// Whether its tasks outlive a break in their agent's connection.
     pub checkpoint: bool,
     pub failover_timeout: Duration,
-    /// Whether it stands for a framework that recovers by itself. It learns at once what a real
-    /// one finds out by reconciliation, and after a removal it can subscribe as if it were new.
+    /// Whether the framework is modelled as recovering by itself. It is told at once what a real
+    /// framework finds out by reconciliation, and it may subscribe again after a failover timeout.
     pub reconciles: bool,
 }
 
@@ -35,6 +35,7 @@ enum Session {
     TornDown,
 }
 
+/// A framework as the master knows it.
 pub struct Subscriber {
     subscription: Subscription,
     session: Session,
@@ -85,7 +86,8 @@ impl Subscriber {
         self.unsent.push(call);
     }
 
-    /// The roles that a call names, or all if it names none. A foreign role spoils the call.
+    /// The roles that a call names, or all the framework's roles if it names none. `None` if the
+    /// framework is not subscribed to one of them, in which case the call is ignored.
     fn named_roles(&self, roles: &[RoleId]) -> Option<SmallVec<[RoleId; 2]>> {
         let own = &self.subscription.info.roles;
         let named = if roles.is_empty() { own } else { roles };
@@ -117,7 +119,7 @@ impl Master {
         }
     }
 
-    /// Passes on what Mesos does not say, if the framework finds it out by itself.
+    /// Sends a message that Mesos would not send, but only to a framework that `reconciles`.
     pub(super) fn reconcile(&mut self, framework: FrameworkId, message: Message<'static>) {
         if self.frameworks[framework.index()].subscription.reconciles {
             self.send(framework, message);
@@ -214,7 +216,8 @@ impl Master {
         }
     }
 
-    /// A framework that is not connected subscribes that way next time.
+    /// Suppresses offers in these roles, or in all if none is named. For a framework that is not
+    /// connected, the change takes effect when it next subscribes.
     pub(super) fn suppress(&mut self, framework: FrameworkId, roles: &[RoleId]) {
         let subscriber = &mut self.frameworks[framework.index()];
         let Some(named) = subscriber.named_roles(roles) else {

@@ -45,8 +45,8 @@ impl Master {
         self.hold_task(id, HoldState::Used);
     }
 
-    /// A task's resources are free at once. The task itself is kept until its framework has heard
-    /// of its end, which a framework acknowledges as it hears it.
+    /// Frees an ended task's resources at once. The master keeps the task until its framework can
+    /// hear of the end; a framework acknowledges an update as soon as it hears it.
     fn note_end(&mut self, agent: AgentId, id: TaskId, update: Update) {
         let Some(framework) = self.tasks.get(id).map(|known| known.place.framework) else {
             return;

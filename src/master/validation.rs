@@ -211,6 +211,7 @@ pub fn check_group_executor(executor: &Executor, tasks: &[Task]) -> Result<(), S
     Ok(())
 }
 
+/// As in Mesos, a launch may not mix revocable and non-revocable resources of one name.
 fn check_one_tenure_a_name(resources: &Resources) -> Result<(), String> {
     if resources.is_plain() {
         return Ok(());
