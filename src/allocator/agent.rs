@@ -32,9 +32,9 @@ pub struct AgentInfo {
 /// The client to which a hot state's resources are on offer, if any. The lowest bit is set if the
 /// offer is only a part of what was free; the rest is then in `Agents::remainders`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Taker(u32);
+pub(super) struct Offeree(u32);
 
-impl Taker {
+impl Offeree {
     pub const NOBODY: Self = Self(0);
 
     #[inline(always)]
@@ -43,7 +43,7 @@ impl Taker {
     }
 
     #[inline(always)]
-    pub fn of_cut(client: ClientId) -> Self {
+    pub fn of_part(client: ClientId) -> Self {
         Self(Self::of_whole(client).0 | 1)
     }
 
@@ -57,14 +57,14 @@ impl Taker {
 #[derive(Default)]
 #[repr(align(64))]
 pub(super) struct HotState {
-    /// What is free on the agent, or what is on offer if there is a `taker`. It is the total less
-    /// the holdings in `Agent::listed` and any remainder, but with every shared volume.
-    pub unlisted: Resources,
-    /// Who has all of `unlisted` on offer.
-    pub taker: Taker,
+    /// What is free on the agent, or what is on offer if there is a `offeree`. It is the total less
+    /// the holdings in `Agent::holdings` and any remainder, but with every shared volume.
+    pub free_or_offered: Resources,
+    /// Who has all of `free_or_offered` on offer.
+    pub offeree: Offeree,
     /// The id of the cold state's latest refusal, while `refused_by` keeps a part of its clients.
-    /// That refusal is of exactly `unlisted` plus any remainder. The id is always set while
-    /// `unlisted` is on offer, so that a decline only has to set a bit.
+    /// That refusal is of exactly `free_or_offered` plus any remainder. The id is always set while
+    /// `free_or_offered` is on offer, so that a decline only has to set a bit.
     pub refusal: Option<RefusalId>,
     /// The clients with ids below 128 that have a filter in `refusal`.
     pub refused_by: FirstClients,
@@ -81,16 +81,16 @@ impl HotState {
     /// Whether this hot state can hold an offer of all that is free on the agent.
     #[inline(always)]
     pub fn can_offer_all(&self, cold: &Agent, grants: &Grants) -> bool {
-        self.taker == Taker::NOBODY
-            && Self::can_hold(&self.unlisted)
+        self.offeree == Offeree::NOBODY
+            && Self::can_hold(&self.free_or_offered)
             && cold.suits_fast_paths(grants)
     }
 
     /// Prepares for an offer: takes over from the cold state the refusal of all that is free.
     #[inline(always)]
-    pub fn open(&mut self, cold: &mut Agent) {
+    pub fn take_over_refusal(&mut self, cold: &mut Agent) {
         if self.refusal.is_none() {
-            let (refusal, refused_by) = cold.filters.take_out(&self.unlisted);
+            let (refusal, refused_by) = cold.filters.take_out(&self.free_or_offered);
             (self.refusal, self.refused_by) = (Some(refusal), refused_by);
         }
     }
@@ -115,7 +115,7 @@ pub(super) struct Agent {
     /// The top-level roles that have reservations here.
     pub owners: SmallVec<[RoleId; 2]>,
     /// What clients hold on the agent, except for an offer that the hot state holds.
-    pub listed: Holdings,
+    pub holdings: Holdings,
     pub filters: Filters,
     pub total: Resources,
     pub info: Option<Arc<AgentInfo>>,
@@ -128,7 +128,7 @@ pub(super) struct Agents {
     /// For each agent, a cached answer of the rules. `Some(required)` means that any unconstrained
     /// client with those capabilities may have all that is free, if quota allows and the client is
     /// not in `refused_by`. `None` means that the rules must be asked.
-    pub goes_whole_to: Vec<Option<Capabilities>>,
+    pub cached_requirements: Vec<Option<Capabilities>>,
     /// For each agent, what stays free while its hot state holds an offer that was cut from more.
     pub remainders: Vec<Resources>,
     /// The agents written back since the last `take_changed`. It is kept only under a policy.
@@ -165,7 +165,7 @@ impl Agents {
     pub fn grow(&mut self, agents: usize) {
         self.hot_states.resize_with(agents, HotState::default);
         self.cold_states.resize_with(agents, Agent::default);
-        self.goes_whole_to.resize(agents, None);
+        self.cached_requirements.resize(agents, None);
         self.remainders.resize(agents, Resources::NONE);
     }
 
@@ -193,17 +193,17 @@ impl Agents {
         }
         let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
         if hot.refusal.take().is_some() {
-            self.goes_whole_to[id.index()] = None;
+            self.cached_requirements[id.index()] = None;
             cold.filters.put_back(std::mem::take(&mut hot.refused_by));
-            let taker = std::mem::take(&mut hot.taker);
-            if let Some(client) = taker.client() {
-                cold.listed.push(Held::Offered, client, std::mem::take(&mut hot.unlisted));
-                if taker == Taker::of_cut(client) {
-                    hot.unlisted = std::mem::take(&mut self.remainders[id.index()]);
+            let offeree = std::mem::take(&mut hot.offeree);
+            if let Some(client) = offeree.client() {
+                cold.holdings.push(Held::Offered, client, std::mem::take(&mut hot.free_or_offered));
+                if offeree == Offeree::of_part(client) {
+                    hot.free_or_offered = std::mem::take(&mut self.remainders[id.index()]);
                 }
             }
         }
-        AgentMut { free: &mut hot.unlisted, cold }
+        AgentMut { free: &mut hot.free_or_offered, cold }
     }
 
     /// Enters an offer in the agent's hot state, if it is of all that is free and that state can
@@ -218,11 +218,11 @@ impl Agents {
     ) -> bool {
         let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
         let is_whole = self.changed.is_none()
-            && hot.unlisted.is_same(offer)
+            && hot.free_or_offered.is_same(offer)
             && hot.can_offer_all(cold, grants);
         if is_whole {
-            hot.open(cold);
-            hot.taker = Taker::of_whole(client);
+            hot.take_over_refusal(cold);
+            hot.offeree = Offeree::of_whole(client);
         }
         is_whole
     }
@@ -238,16 +238,16 @@ impl Agents {
         part: &Resources,
     ) -> Option<&mut Agent> {
         let (hot, cold) = (&mut self.hot_states[id.index()], &mut self.cold_states[id.index()]);
-        let can_take = hot.taker == Taker::of_whole(client)
-            && hot.unlisted.contains(part)
-            && !hot.unlisted.is_same(part);
+        let can_take = hot.offeree == Offeree::of_whole(client)
+            && hot.free_or_offered.contains(part)
+            && !hot.free_or_offered.is_same(part);
         if !can_take {
             return None;
         }
         cold.filters.put_back(hot.refused_by);
-        hot.unlisted -= part;
-        (hot.refusal, self.goes_whole_to[id.index()]) = (None, None);
-        hot.open(cold);
+        hot.free_or_offered -= part;
+        (hot.refusal, self.cached_requirements[id.index()]) = (None, None);
+        hot.take_over_refusal(cold);
         Some(cold)
     }
 
@@ -289,7 +289,7 @@ impl<'a> AgentView<'a> {
     /// The total less what is held, but with every shared volume.
     #[inline(always)]
     pub fn free(self) -> &'a Resources {
-        if self.hot.taker == Taker::NOBODY { &self.hot.unlisted } else { self.remainder }
+        if self.hot.offeree == Offeree::NOBODY { &self.hot.free_or_offered } else { self.remainder }
     }
 
     /// What no task or executor has.
@@ -298,12 +298,12 @@ impl<'a> AgentView<'a> {
     }
 
     pub fn offers(self) -> impl Iterator<Item = (ClientId, &'a Resources)> {
-        let hot = self.hot.taker.client().map(|client| (client, &self.hot.unlisted));
-        self.cold.listed.iter(Held::Offered).chain(hot)
+        let hot = self.hot.offeree.client().map(|client| (client, &self.hot.free_or_offered));
+        self.cold.holdings.iter(Held::Offered).chain(hot)
     }
 
     pub fn holdings(self) -> impl Iterator<Item = (ClientId, &'a Resources)> {
-        self.offers().chain(self.cold.listed.iter(Held::Allocated))
+        self.offers().chain(self.cold.holdings.iter(Held::Allocated))
     }
 
     /// Finds the clients that have refused all of `offer`, which is part of what is free.
@@ -316,7 +316,7 @@ impl<'a> AgentView<'a> {
     /// Whether one of the client's filters contains `offer`.
     #[inline]
     pub fn is_refused(self, client: ClientId, offer: &Resources) -> bool {
-        self.hot_refusal(client, offer).is_some() || self.filters.refuse(client, offer)
+        self.hot_refusal(client, offer).is_some() || self.filters.blocks(client, offer)
     }
 
     /// The client's filters that contain `offer`.
@@ -357,7 +357,7 @@ pub(super) struct AgentMut<'a> {
 impl AgentMut<'_> {
     pub fn recompute_free(&mut self) {
         let mut held = Resources::default();
-        let listed = &self.listed;
+        let listed = &self.holdings;
         for (_, resources) in listed.iter(Held::Offered).chain(listed.iter(Held::Allocated)) {
             held += &resources.without(Traits::SHARED | Traits::SLACK);
         }

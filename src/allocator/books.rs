@@ -43,15 +43,15 @@ impl Allocator {
         if resources.is_empty() {
             return true;
         }
-        let entries = &mut self.clients[client.index()].holdings;
+        let entries = &mut self.clients[client.index()].holding_count;
         if let Some(state) = self.agents.take_from_offer(agent, client, resources) {
-            state.listed.enter(Held::Allocated, client, resources.clone(), entries);
+            state.holdings.enter(Held::Allocated, client, resources.clone(), entries);
         } else {
             let state = &mut self.agents.write_back(agent);
-            if !state.listed.withdraw(Held::Offered, client, resources, entries) {
+            if !state.holdings.withdraw(Held::Offered, client, resources, entries) {
                 return false;
             }
-            state.listed.enter(Held::Allocated, client, resources.clone(), entries);
+            state.holdings.enter(Held::Allocated, client, resources.clone(), entries);
         }
         self.note_use(Direction::Charge, client, resources);
         if resources.traits().any(Traits::RESERVED) && self.settings.slack != SlackScheme::Off {
@@ -149,9 +149,9 @@ impl Allocator {
         let mut real = conversions.iter().filter(|conversion| !conversion.consumed.is_empty());
         let total = real.try_fold(self.total(agent).clone(), |total, next| total.apply(next))?;
         if !offered.is_empty() {
-            let entries = &mut self.clients[client.index()].holdings;
+            let entries = &mut self.clients[client.index()].holding_count;
             let state = &mut self.agents.write_back(agent);
-            if !state.listed.withdraw(Held::Offered, client, offered, entries) {
+            if !state.holdings.withdraw(Held::Offered, client, offered, entries) {
                 return Err(not_offered());
             }
             self.account_any(Direction::Refund, client, agent, offered);
@@ -181,7 +181,7 @@ impl Allocator {
         let agent = self.agents.get(agent);
         let offers = agent.offers().map(|holding| (Held::Offered, holding));
         let all = offers
-            .chain(agent.listed.iter(Held::Allocated).map(|holding| (Held::Allocated, holding)));
+            .chain(agent.holdings.iter(Held::Allocated).map(|holding| (Held::Allocated, holding)));
         all.map(|(held, (client, resources))| (held, client, resources.clone())).collect()
     }
 
@@ -211,8 +211,8 @@ impl Allocator {
     /// Charges a client and records its holding. The caller updates the agent's free resources.
     fn hold(&mut self, held: Held, client: ClientId, agent: AgentId, resources: Resources) {
         self.account_any(Direction::Charge, client, agent, &resources);
-        let entries = &mut self.clients[client.index()].holdings;
-        self.agents.write_back(agent).listed.enter(held, client, resources, entries);
+        let entries = &mut self.clients[client.index()].holding_count;
+        self.agents.write_back(agent).holdings.enter(held, client, resources, entries);
     }
 
     /// Records an offer of free resources or of slack, and charges the client's share. The caller
@@ -221,7 +221,7 @@ impl Allocator {
         let client = &mut self.clients[id.index()];
         if self.agents.offer_whole(agent, id, &offer, &self.grants) {
             self.grants.add_hot(id, agent);
-            client.holdings += 1;
+            client.holding_count += 1;
             return self.shares.charge(client.node, &offer.quantities(), 1);
         }
         let state = &mut self.agents.write_back(agent);
@@ -230,7 +230,7 @@ impl Allocator {
         if !traits.any(Traits::SPECIAL) {
             self.shares.charge(client.node, &offer.quantities(), 1);
             *state.free -= &offer;
-            state.listed.enter(Held::Offered, id, offer, &mut client.holdings);
+            state.holdings.enter(Held::Offered, id, offer, &mut client.holding_count);
             return;
         }
         let tree =
@@ -255,12 +255,12 @@ impl Allocator {
             return true;
         }
         let (client, state) = (&mut self.clients[id.index()], &mut self.agents.write_back(agent));
-        if !state.listed.withdraw(held, id, resources, &mut client.holdings) {
+        if !state.holdings.withdraw(held, id, resources, &mut client.holding_count) {
             return false;
         }
         if let Some(until) = client.filter_that_matters(filter_until) {
             let refusal = state.filters.add(id, resources);
-            self.expiries.line(id, until).push_back(Expiry { until, agent, refusal });
+            self.expiries.queue(id, until).push_back(Expiry { until, agent, refusal });
         }
         if resources.traits().any(Traits::SPECIAL) || state.overcommitted || !client.tracked {
             self.release_any(held, id, agent, resources);

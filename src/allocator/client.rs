@@ -61,7 +61,7 @@ pub(super) struct Client {
     pub node: NodeId,
     /// How many offers and allocations the agents record for it. It stays in the tree while it has
     /// any.
-    pub holdings: u32,
+    pub holding_count: u32,
     /// What the fast paths have granted it in this stage, and have yet to charge in full.
     pub uncharged: Quantities,
     pub uncharged_grants: u32,
@@ -70,7 +70,7 @@ pub(super) struct Client {
     pub subscribed: bool,
     pub suppressed: bool,
     /// Why it gets no offers at present, if it gets none.
-    pub absence: Option<Obstacle>,
+    pub why_inactive: Option<Obstacle>,
     /// Whether it has no minimum or constraints of its own, so that the fast paths can serve it.
     pub is_unconstrained: bool,
     pub capabilities: Capabilities,
@@ -87,13 +87,13 @@ impl Client {
             role,
             top,
             node,
-            holdings: 0,
+            holding_count: 0,
             uncharged: Quantities::default(),
             uncharged_grants: 0,
             tracked: false,
             subscribed: false,
             suppressed: false,
-            absence: Some(Obstacle::Inactive),
+            why_inactive: Some(Obstacle::Inactive),
             is_unconstrained: true,
             capabilities: Capabilities::NONE,
             minimum: None,

@@ -68,7 +68,7 @@ impl FirstClients {
 pub(super) struct ClientSet {
     pub first: FirstClients,
     /// One member with an id of 128 or more, kept here to avoid allocating `high`.
-    lone: Option<NonZeroU32>,
+    one_high: Option<NonZeroU32>,
     /// How many bits are set in `high`.
     in_high: u32,
     /// The other members' bits, by client id. The first two words, for ids below 128, stay zero.
@@ -89,7 +89,7 @@ impl ClientSet {
     /// This set as `FirstClients`, if all its members have ids below 128.
     #[inline(always)]
     pub fn as_first(&self) -> Option<FirstClients> {
-        (self.lone.is_none() && self.in_high == 0).then_some(self.first)
+        (self.one_high.is_none() && self.in_high == 0).then_some(self.first)
     }
 
     #[inline(always)]
@@ -98,7 +98,7 @@ impl ClientSet {
             return self.first.contains(client);
         }
         let (word, bit) = locate(client);
-        self.lone == NonZeroU32::new(client.0)
+        self.one_high == NonZeroU32::new(client.0)
             || self.high.get(word).is_some_and(|high| high & bit != 0)
     }
 
@@ -112,10 +112,10 @@ impl ClientSet {
     #[inline]
     fn insert_high(&mut self, client: ClientId) {
         let (word, bit) = locate(client);
-        if self.lone.is_none() && self.high.len() <= word {
-            self.lone = NonZeroU32::new(client.0);
+        if self.one_high.is_none() && self.high.len() <= word {
+            self.one_high = NonZeroU32::new(client.0);
         } else {
-            self.reach(word + 1);
+            self.grow_high(word + 1);
             self.high[word] |= bit;
             self.in_high += 1;
         }
@@ -123,7 +123,7 @@ impl ClientSet {
 
     /// Grows `high` to at least this many words.
     #[inline]
-    fn reach(&mut self, words: usize) {
+    fn grow_high(&mut self, words: usize) {
         if self.high.len() < words {
             let mut high = vec![0; words.next_power_of_two().max(16)];
             high[..self.high.len()].copy_from_slice(&self.high);
@@ -137,8 +137,8 @@ impl ClientSet {
         if self.first.remove(client) {
             return;
         }
-        if self.lone == NonZeroU32::new(client.0) {
-            self.lone = None;
+        if self.one_high == NonZeroU32::new(client.0) {
+            self.one_high = None;
         } else if let Some(high) = self.high.get_mut(word) {
             self.in_high -= u32::from(*high & bit != 0);
             *high &= !bit;
@@ -147,7 +147,7 @@ impl ClientSet {
 
     #[inline]
     pub fn clear(&mut self) {
-        (self.first, self.lone) = (FirstClients::default(), None);
+        (self.first, self.one_high) = (FirstClients::default(), None);
         if std::mem::take(&mut self.in_high) > 0 {
             self.high.fill(0);
         }
@@ -163,15 +163,15 @@ impl ClientSet {
 
     fn add_high(&mut self, other: &Self) {
         if other.in_high > 0 {
-            self.reach(other.high.len());
-            self.lone.take_if(|lone| other.contains(ClientId(lone.get())));
+            self.grow_high(other.high.len());
+            self.one_high.take_if(|one_high| other.contains(ClientId(one_high.get())));
             for (mine, theirs) in self.high.iter_mut().zip(&other.high) {
                 self.in_high += (theirs & !*mine).count_ones();
                 *mine |= theirs;
             }
         }
-        if let Some(lone) = other.lone {
-            self.insert(ClientId(lone.get()));
+        if let Some(one_high) = other.one_high {
+            self.insert(ClientId(one_high.get()));
         }
     }
 
@@ -183,12 +183,12 @@ impl ClientSet {
 
     fn is_high_within(&self, other: &Self) -> bool {
         let theirs = |word: usize| {
-            let lone = other.lone.map(|lone| locate(ClientId(lone.get())));
+            let one_high = other.one_high.map(|one_high| locate(ClientId(one_high.get())));
             other.high.get(word).unwrap_or(&0)
-                | lone.filter(|(at, _)| *at == word).map_or(0, |(_, bit)| bit)
+                | one_high.filter(|(at, _)| *at == word).map_or(0, |(_, bit)| bit)
         };
         self.in_high <= other.in_high + 1
-            && self.lone.is_none_or(|lone| other.contains(ClientId(lone.get())))
+            && self.one_high.is_none_or(|one_high| other.contains(ClientId(one_high.get())))
             && self.high.iter().enumerate().all(|(word, mine)| mine & !theirs(word) == 0)
     }
 }

@@ -20,15 +20,15 @@ pub(super) struct Expiry {
 
 /// A queue of one client's expiries, soonest first. A filter that ends before the last of every
 /// queue starts a new queue, so a client whose filters all last equally long needs just one.
-pub(super) type Line = VecDeque<Expiry>;
+pub(super) type ExpiryQueue = VecDeque<Expiry>;
 
 pub(super) struct Expiries {
     /// The queues of each client, by client id.
-    lines: Vec<SmallVec<[Line; 1]>>,
-    /// The clients that have lines.
+    queues: Vec<SmallVec<[ExpiryQueue; 1]>>,
+    /// The clients that have queues.
     holders: Vec<ClientId>,
     /// Emptied queues, kept for reuse so that a client without filters holds no buffer.
-    spare: Vec<Line>,
+    spare: Vec<ExpiryQueue>,
     /// Scratch space: ended filters that were not in their agents' hot states.
     ended: Vec<(AgentId, ClientId, RefusalId)>,
     /// No filter ends before this.
@@ -38,7 +38,7 @@ pub(super) struct Expiries {
 impl Expiries {
     pub fn new() -> Self {
         Self {
-            lines: Vec::new(),
+            queues: Vec::new(),
             holders: Vec::new(),
             spare: Vec::new(),
             ended: Vec::new(),
@@ -47,7 +47,7 @@ impl Expiries {
     }
 
     pub fn add_client(&mut self) {
-        self.lines.push(SmallVec::new());
+        self.queues.push(SmallVec::new());
     }
 
     #[inline]
@@ -57,36 +57,36 @@ impl Expiries {
 
     /// A queue of the client that stays sorted if expiries at `until` are appended to it.
     #[inline]
-    pub fn line(&mut self, client: ClientId, until: Time) -> &mut Line {
+    pub fn queue(&mut self, client: ClientId, until: Time) -> &mut ExpiryQueue {
         self.next = self.next.min(until);
-        let lines = &mut self.lines[client.index()];
-        let fits = |line: &Line| line.back().is_none_or(|last| last.until <= until);
-        let index = lines.iter().position(fits).unwrap_or_else(|| {
-            if lines.is_empty() {
+        let queues = &mut self.queues[client.index()];
+        let fits = |queue: &ExpiryQueue| queue.back().is_none_or(|last| last.until <= until);
+        let index = queues.iter().position(fits).unwrap_or_else(|| {
+            if queues.is_empty() {
                 self.holders.push(client);
             }
-            lines.push(self.spare.pop().unwrap_or_default());
-            lines.len() - 1
+            queues.push(self.spare.pop().unwrap_or_default());
+            queues.len() - 1
         });
-        &mut lines[index]
+        &mut queues[index]
     }
 
     pub fn of(&self, client: ClientId) -> impl Iterator<Item = &Expiry> {
-        self.lines[client.index()].iter().flatten()
+        self.queues[client.index()].iter().flatten()
     }
 }
 
 impl Allocator {
     /// Drops the filters that have ended, and wakes their agents.
     pub(super) fn expire_filters(&mut self, now: Time) {
-        let Expiries { lines, holders, spare, ended, next } = &mut self.expiries;
+        let Expiries { queues, holders, spare, ended, next } = &mut self.expiries;
         *next = Time::NEVER;
         holders.retain(|&client| {
-            let lines = &mut lines[client.index()];
+            let queues = &mut queues[client.index()];
             let is_active = self.active.contains(client);
-            for line in lines.iter_mut() {
+            for queue in queues.iter_mut() {
                 let mut count = 0;
-                'due: for part in <[_; 2]>::from(line.as_slices()) {
+                'due: for part in <[_; 2]>::from(queue.as_slices()) {
                     for expiry in part {
                         if expiry.until > now {
                             break 'due;
@@ -99,26 +99,26 @@ impl Allocator {
                 }
                 if is_active {
                     for visit_states in [&mut self.visit_states, &mut self.slack_visit_states] {
-                        visit_states.wake(line.range(..count).map(|expiry| expiry.agent));
+                        visit_states.wake(queue.range(..count).map(|expiry| expiry.agent));
                     }
                 }
-                line.drain(..count);
+                queue.drain(..count);
                 self.may_offer |= is_active && count > 0;
-                *next = line.front().map_or(*next, |first| first.until.min(*next));
+                *next = queue.front().map_or(*next, |first| first.until.min(*next));
             }
-            while let Some(index) = lines.iter().position(Line::is_empty) {
-                spare.push(lines.remove(index));
+            while let Some(index) = queues.iter().position(ExpiryQueue::is_empty) {
+                spare.push(queues.remove(index));
             }
-            !lines.is_empty()
+            !queues.is_empty()
         });
         self.agents.remove_filters(ended);
     }
 
     /// Drops all filters of a client. The caller wakes the agents, if the client is active.
     pub(super) fn clear_filters(&mut self, client: ClientId) {
-        let Expiries { lines, ended, .. } = &mut self.expiries;
-        for line in &mut lines[client.index()] {
-            for Expiry { agent, refusal, .. } in line.drain(..) {
+        let Expiries { queues, ended, .. } = &mut self.expiries;
+        for queue in &mut queues[client.index()] {
+            for Expiry { agent, refusal, .. } in queue.drain(..) {
                 if !self.agents.remove_hot_filter(agent, client, refusal) {
                     ended.push((agent, client, refusal));
                 }

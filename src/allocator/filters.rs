@@ -184,7 +184,7 @@ impl Filters {
 
     /// Whether one of the client's filters contains `offer`.
     #[inline]
-    pub fn refuse(&self, client: ClientId, offer: &Resources) -> bool {
+    pub fn blocks(&self, client: ClientId, offer: &Resources) -> bool {
         self.latest.blocks(client, offer)
             || self.older.iter().any(|refusal| refusal.blocks(client, offer))
     }

@@ -175,12 +175,12 @@ impl Allocator {
 
     fn refresh_activity(&mut self, id: ClientId) {
         let client = &mut self.clients[id.index()];
-        client.absence = if self.frameworks[client.framework.index()].active && client.subscribed {
+        client.why_inactive = if self.frameworks[client.framework.index()].active && client.subscribed {
             client.suppressed.then_some(Obstacle::Suppressed)
         } else {
             Some(Obstacle::Inactive)
         };
-        let active = client.absence.is_none();
+        let active = client.why_inactive.is_none();
         if active {
             self.active.insert(id);
         } else {
@@ -202,7 +202,7 @@ impl Allocator {
         let mut allocated = Vec::new();
         for client in self.clients_of(id, &[]) {
             for agent in (0..self.agents.len()).map(AgentId::from_index) {
-                if self.clients[client.index()].holdings == 0 {
+                if self.clients[client.index()].holding_count == 0 {
                     break;
                 }
                 for (held, holder, resources) in self.holdings_on(agent) {

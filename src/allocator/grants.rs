@@ -26,10 +26,12 @@ pub struct Cycle {
 #[derive(Clone, Copy)]
 struct Entry {
     client: ClientId,
-    /// The id of an agent whose hot state holds the offer, or else `!index` of a part.
-    what: u32,
+    /// The id of the agent if its hot state holds the offer, or else the bitwise complement of an
+    /// index into `Grants::parts`.
+    source: u32,
 }
 
+/// A grant that its agent's hot state does not hold.
 struct Part {
     client: ClientId,
     agent: AgentId,
@@ -98,7 +100,7 @@ impl Grants {
     /// Enters a grant that stays in the agent's hot state, and is its only one in this cycle.
     #[inline(always)]
     pub fn add_hot(&mut self, client: ClientId, agent: AgentId) {
-        self.list.push(Entry { client, what: agent.0 });
+        self.list.push(Entry { client, source: agent.0 });
     }
 
     #[inline(always)]
@@ -113,7 +115,7 @@ impl Grants {
             self.parts[index].resources += resources;
             return;
         }
-        self.list.push(Entry { client, what: !(self.parts.len() as u32) });
+        self.list.push(Entry { client, source: !(self.parts.len() as u32) });
         self.parts.push(Part { client, agent, resources: resources.clone(), previous: *last_part });
         *last_part = self.before + self.parts.len() as u64;
     }
@@ -152,13 +154,13 @@ impl Allocator {
     pub fn granted(&self) -> impl ExactSizeIterator<Item = Grant> {
         let (agents, parts) = (&self.agents.hot_states[..], &self.grants.parts[..]);
         let owners = &self.grants.owners[..];
-        self.grants.list.iter().map(move |&Entry { client, what }| {
-            let (agent, resources) = match agents.get(what as usize) {
+        self.grants.list.iter().map(move |&Entry { client, source }| {
+            let (agent, resources) = match agents.get(source as usize) {
                 Some(hot) => {
-                    debug_assert!(hot.taker.client() == Some(client), "a grant was read too late");
-                    (AgentId(what), &hot.unlisted)
+                    debug_assert!(hot.offeree.client() == Some(client), "a grant was read too late");
+                    (AgentId(source), &hot.free_or_offered)
                 }
-                None => (parts[!what as usize].agent, &parts[!what as usize].resources),
+                None => (parts[!source as usize].agent, &parts[!source as usize].resources),
             };
             let (framework, role) = owners[client.index()];
             Grant { framework, role, agent, resources: resources.clone() }

@@ -12,9 +12,9 @@ const FEW: usize = 16;
 /// Share, then count of grants, then rank by name, packed so that one comparison orders them.
 /// Doubles that are not negative order as their bits do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place(u64, u64);
+pub(super) struct SortKey(u64, u64);
 
-impl Place {
+impl SortKey {
     #[inline]
     pub fn new((share, grants): (f64, u64), rank: usize) -> Self {
         Self(share.to_bits(), grants << RANK_BITS | rank as u64)
@@ -40,7 +40,7 @@ pub(super) struct Member {
     /// The only active client at or below the node, if there is just one.
     pub sole: Option<ClientId>,
     /// The `min_allocatable` entries that the member's quota limit leaves room for in this stage.
-    pub in_reach: Minimums,
+    pub within_limit: Minimums,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ pub(super) struct Level {
     members: Vec<Member>,
     /// The members in DRF order, from `head` on. A grant mostly moves the first member to near the
     /// end. Advancing `head` then avoids shifting all the others.
-    order: Vec<Place>,
+    order: Vec<SortKey>,
     head: usize,
 }
 
@@ -59,17 +59,17 @@ impl Level {
         self.members.clear();
         self.members.extend(members);
         self.order.clear();
-        self.order.extend((0..self.members.len()).map(|rank| Place::new((0.0, 0), rank)));
+        self.order.extend((0..self.members.len()).map(|rank| SortKey::new((0.0, 0), rank)));
         self.head = 0;
     }
 
     pub fn sort(&mut self, sort_key: impl Fn(NodeId) -> (f64, u64)) {
         let order = &mut self.order[self.head..];
         if order.len() > 1 {
-            for place in order.iter_mut() {
-                *place = Place::new(sort_key(self.members[place.rank()].node), place.rank());
+            for own in order.iter_mut() {
+                *own = SortKey::new(sort_key(self.members[own.rank()].node), own.rank());
             }
-            order.sort_unstable_by_key(|place| place.key());
+            order.sort_unstable_by_key(|own| own.key());
         }
     }
 
@@ -85,7 +85,7 @@ impl Level {
 
     /// Whether the level was filled with more than one member, so that their order matters.
     #[inline]
-    pub fn has_rivals(&self) -> bool {
+    pub fn is_contested(&self) -> bool {
         self.members.len() > 1
     }
 
@@ -97,8 +97,8 @@ impl Level {
     /// The first member from `start` on that passes the test, and its position.
     #[inline(always)]
     pub fn find(&self, start: usize, test: impl Fn(&Member) -> bool) -> Option<(usize, Member)> {
-        let places = self.order[self.head + start..].iter();
-        let mut members = places.map(|place| self.members[place.rank()]).enumerate();
+        let keys = self.order[self.head + start..].iter();
+        let mut members = keys.map(|own| self.members[own.rank()]).enumerate();
         members.find(|(_, member)| test(member)).map(|(offset, member)| (start + offset, member))
     }
 
@@ -106,24 +106,24 @@ impl Level {
     #[inline(always)]
     pub fn demote(&mut self, position: usize, sort_key: (f64, u64)) {
         let behind = &mut self.order[self.head + position..];
-        let place = Place::new(sort_key, behind[0].rank());
+        let own = SortKey::new(sort_key, behind[0].rank());
         if behind.len() > FEW {
-            return self.demote_among_many(position, place);
+            return self.demote_among_many(position, own);
         }
         let mut index = 0;
-        while let Some(&next) = behind.get(index + 1).filter(|next| next.key() < place.key()) {
+        while let Some(&next) = behind.get(index + 1).filter(|next| next.key() < own.key()) {
             behind[index] = next;
             index += 1;
         }
-        behind[index] = place;
+        behind[index] = own;
     }
 
     #[inline(never)]
-    fn demote_among_many(&mut self, position: usize, place: Place) {
+    fn demote_among_many(&mut self, position: usize, own: SortKey) {
         let order = &mut self.order[self.head..];
-        let is_ahead = |other: &Place| other.key() < place.key();
+        let is_ahead = |other: &SortKey| other.key() < own.key();
         if !is_ahead(&order[order.len() - 8]) {
-            return self.demote_far(position, place);
+            return self.demote_far(position, own);
         }
         // The member belongs near the end. Shift the members before it into its old position, and
         // insert it from the back.
@@ -131,26 +131,26 @@ impl Level {
             order[index + 1] = order[index];
         }
         self.head += 1;
-        self.order.push(place);
+        self.order.push(own);
         let order = &mut self.order[self.head + position..];
         let mut index = order.len() - 1;
         while index > 0 && !is_ahead(&order[index - 1]) {
             order[index] = order[index - 1];
             index -= 1;
         }
-        order[index] = place;
+        order[index] = own;
         self.close_gap();
     }
 
     #[inline(never)]
-    fn demote_far(&mut self, position: usize, place: Place) {
+    fn demote_far(&mut self, position: usize, own: SortKey) {
         let order = &mut self.order[self.head..];
-        let passed = order[position + 1..].partition_point(|other| other.key() < place.key());
+        let passed = order[position + 1..].partition_point(|other| other.key() < own.key());
         if 2 * passed <= order.len() {
             order.copy_within(position + 1..=position + passed, position);
-            order[position + passed] = place;
+            order[position + passed] = own;
         } else {
-            self.order.insert(self.head + position + passed + 1, place);
+            self.order.insert(self.head + position + passed + 1, own);
             self.remove(position);
             self.close_gap();
         }
@@ -164,8 +164,8 @@ impl Level {
         }
     }
 
-    pub fn narrow(&mut self, position: usize, in_reach: Minimums) {
-        self.members[self.order[self.head + position].rank()].in_reach = in_reach;
+    pub fn narrow(&mut self, position: usize, within_limit: Minimums) {
+        self.members[self.order[self.head + position].rank()].within_limit = within_limit;
     }
 
     pub fn remove(&mut self, position: usize) {

@@ -40,18 +40,18 @@ impl Agents {
 
 impl Allocator {
     /// Prefetches these agents, since what is held on them is about to change. It decides nothing.
-    pub fn foresee(&self, agents: impl Iterator<Item = AgentId> + Clone) {
+    pub fn prefetch_agents(&self, agents: impl Iterator<Item = AgentId> + Clone) {
         if self.agents.len() > FEW_AGENTS {
             let agents = agents.filter(|id| id.index() < self.agents.len());
             let views = agents.map(|id| self.agents.get(id));
             let near = views.clone().map(|agent| {
                 usize::from(agent.present)
                     + usize::from(agent.free().is_plain())
-                    + agent.listed.touch()
+                    + agent.holdings.touch()
                     + agent.filters.touch()
             });
             black_box(near.sum::<usize>());
-            black_box(views.map(|agent| agent.listed.touch_entries()).sum::<usize>());
+            black_box(views.map(|agent| agent.holdings.touch_entries()).sum::<usize>());
         }
     }
 }

@@ -74,7 +74,7 @@ impl Budget {
 
     /// How much more the role of this quota may consume before it reaches its limit.
     #[inline(always)]
-    pub fn room(&self, quota: usize) -> &Limits {
+    pub fn below_limit(&self, quota: usize) -> &Limits {
         &self.allowances[quota].room
     }
 
@@ -87,7 +87,7 @@ impl Budget {
     #[inline]
     pub fn towards_guarantee(&self, quota: usize, plain: &Quantities) -> Allowed {
         let guaranteed = plain.min(self.unsatisfied(quota));
-        let mut room = self.room(quota).clone();
+        let mut room = self.below_limit(quota).clone();
         room -= &guaranteed;
         let extra = room.clamp(&(plain - &guaranteed));
         Allowed {
@@ -100,23 +100,23 @@ impl Budget {
     /// The most that the second stage can still grant a role.
     #[inline]
     pub fn spare(&self, quota: Option<usize>) -> Limits {
-        quota.map_or_else(|| self.surplus.clone(), |index| self.surplus.min(self.room(index)))
+        quota.map_or_else(|| self.surplus.clone(), |index| self.surplus.min(self.below_limit(index)))
     }
 
     /// Takes note of a grant of the second stage, unless quota would cut these amounts down.
     #[inline]
     pub fn try_spend(&mut self, quota: Option<usize>, plain: &Quantities) -> bool {
         let fits = self.surplus.contains(plain)
-            && quota.is_none_or(|index| self.room(index).contains(plain));
+            && quota.is_none_or(|index| self.below_limit(index).contains(plain));
         if fits {
-            self.spend_spare(quota, plain);
+            self.spend_surplus(quota, plain);
         }
         fits
     }
 
     /// Takes note of a grant of the second stage, which is within the surplus.
     #[inline]
-    pub fn spend_spare(&mut self, quota: Option<usize>, plain: &Quantities) {
+    pub fn spend_surplus(&mut self, quota: Option<usize>, plain: &Quantities) {
         if let Some(index) = quota {
             self.allowances[index].room -= plain;
         }

@@ -176,7 +176,7 @@ impl Allocator {
     #[inline]
     pub(super) fn untrack_if_idle(&mut self, client: ClientId) {
         let client = &mut self.clients[client.index()];
-        if !client.subscribed && client.holdings == 0 && std::mem::take(&mut client.tracked) {
+        if !client.subscribed && client.holding_count == 0 && std::mem::take(&mut client.tracked) {
             let node = client.node;
             self.prune(node);
         }

@@ -232,10 +232,10 @@ impl Shares {
     }
 
     /// Charges one grant to `child` alone and moves it back in the level of `id`, if the child has
-    /// an active sibling. Otherwise its share decides no order, and `charge_unrivalled` adds it
+    /// an active sibling. Otherwise its share decides no order, and `charge_if_uncontested` adds it
     /// later.
     #[inline(always)]
-    pub fn charge_rival(
+    pub fn charge_if_contested(
         &mut self,
         id: NodeId,
         position: usize,
@@ -243,7 +243,7 @@ impl Shares {
         amounts: &Quantities,
     ) {
         let level = &mut self.levels[id.index()];
-        if level.has_rivals() {
+        if level.is_contested() {
             let account = &mut self.accounts[child.index()];
             account.held.add_bounded(amounts);
             account.grants += 1;
@@ -253,7 +253,7 @@ impl Shares {
 
     /// Charges an active node and its ancestors, but skips each that has an active sibling. The
     /// fast paths have charged those already.
-    pub fn charge_unrivalled(&mut self, mut id: NodeId, amounts: &Quantities, grants: u64) {
+    pub fn charge_if_uncontested(&mut self, mut id: NodeId, amounts: &Quantities, grants: u64) {
         loop {
             let account = &mut self.accounts[id.index()];
             if self.nodes[id.index()].active == self.nodes[account.parent.index()].active {
@@ -325,17 +325,17 @@ impl Shares {
             [only] if matches!(node.kind, Kind::Role(_)) => only,
             _ => id,
         };
-        Member { node: id, inner, sole: node.sole_client(), in_reach: Minimums::ALL }
+        Member { node: id, inner, sole: node.sole_client(), within_limit: Minimums::ALL }
     }
 
     /// Records which minimums the quota limit of the top-level role at `position` leaves room for.
     /// With none, the role leaves the order. [`restore_root`](Self::restore_root) undoes both.
-    pub fn narrow_in_root(&mut self, position: usize, in_reach: Minimums) {
+    pub fn narrow_in_root(&mut self, position: usize, within_limit: Minimums) {
         let level = &mut self.levels[NodeId::ROOT.index()];
-        if in_reach == Minimums::NONE {
+        if within_limit == Minimums::NONE {
             level.remove(position)
         } else {
-            level.narrow(position, in_reach)
+            level.narrow(position, within_limit)
         }
     }
 

@@ -4,7 +4,7 @@ use super::Allocator;
 use super::client::ClientId;
 use super::cycle::Stage;
 use super::level::{Level, Member};
-use super::rules::{Asker, Basis, Minimums, Obstacle, Reach};
+use super::rules::{RuleObserver, Basis, Minimums, Obstacle, Eligible};
 use super::shares::{Kind, NodeId, Shares};
 use super::sorter::SorterView;
 use crate::record::AgentId;
@@ -17,7 +17,7 @@ pub(super) struct Visit {
     pub granted: bool,
     /// Whether quota cut down an offer.
     pub is_cut_by_quota: bool,
-    pub reach: Reach,
+    pub eligible: Eligible,
     /// The `min_allocatable` entries that the agent's free unreserved resources meet, once the
     /// quota headroom is set aside. It is computed only in the second stage, and only if there is
     /// quota.
@@ -26,12 +26,12 @@ pub(super) struct Visit {
 
 impl Visit {
     pub fn new(agent: AgentId, stage: Stage) -> Self {
-        let (reach, covered) = (Reach::Everyone, Minimums::ALL);
-        Self { agent, stage, granted: false, is_cut_by_quota: false, reach, covered }
+        let (eligible, covered) = (Eligible::Everyone, Minimums::ALL);
+        Self { agent, stage, granted: false, is_cut_by_quota: false, eligible, covered }
     }
 }
 
-impl Asker for Visit {
+impl RuleObserver for Visit {
     #[inline(always)]
     fn note_cut(&mut self, rule: Obstacle, _: &Resources) {
         self.is_cut_by_quota |= matches!(rule, Obstacle::QuotaLimit | Obstacle::QuotaHeadroom);
@@ -43,7 +43,7 @@ impl Allocator {
     #[inline(never)]
     pub(super) fn visit(&mut self, visit: &mut Visit) {
         self.begin_visit(visit);
-        if visit.reach == Reach::Nobody {
+        if visit.eligible == Eligible::Nobody {
             return;
         }
         visit.is_cut_by_quota |= self.has_narrowed_roles;
@@ -80,9 +80,9 @@ impl Allocator {
             kind => unreachable!("only roles have guarantees, not {kind:?}"),
         };
         let mut start = 0;
-        while visit.reach != Reach::Nobody
+        while visit.eligible != Eligible::Nobody
             && let Some((position, member)) = needy.find(start, |member| {
-                self.is_open(member, agent)
+                self.is_unfiltered(member, agent)
                     && self.could_meet_guarantee(role_of(&self.shares, *member), agent)
             })
         {
@@ -106,9 +106,9 @@ impl Allocator {
     fn begin_visit(&mut self, visit: &mut Visit) {
         self.gather_blocked(visit);
         if self.active.is_within(&self.blocked) {
-            visit.reach = Reach::Nobody;
+            visit.eligible = Eligible::Nobody;
         } else {
-            self.update_reach(visit);
+            self.update_eligible(visit);
         }
     }
 
@@ -124,7 +124,7 @@ impl Allocator {
 
     /// False if the member has just one active client and that client is blocked on the agent.
     #[inline]
-    fn is_open(&self, member: &Member, agent: AgentId) -> bool {
+    fn is_unfiltered(&self, member: &Member, agent: AgentId) -> bool {
         member.sole.is_none_or(|client| !self.is_blocked(client, agent))
     }
 
@@ -145,17 +145,17 @@ impl Allocator {
         while let Some((position, member)) = self.next_member(node, start, visit) {
             if node == NodeId::ROOT
                 && visit.stage == Stage::FairShares
-                && let Some(in_reach) = self.minimums_in_reach(member.node)
-                && !in_reach.allow(visit.covered)
+                && let Some(within_limit) = self.minimums_within_limit(member.node)
+                && !within_limit.allow(visit.covered)
             {
                 // The role's quota limit leaves no room for an offer here. Recording that in the
                 // level lets later visits skip the role without the same test.
-                self.shares.narrow_in_root(position, in_reach);
+                self.shares.narrow_in_root(position, within_limit);
                 (self.has_narrowed_roles, visit.is_cut_by_quota, start) = (true, true, position);
                 continue;
             }
             if self.serve(member, visit) {
-                if visit.reach == Reach::Nobody {
+                if visit.eligible == Eligible::Nobody {
                     self.tree_mut(visit.stage).demote(node, position);
                     self.demote_moved(node, moved_before, visit.stage);
                     return true;
@@ -182,16 +182,16 @@ impl Allocator {
     #[inline]
     fn next_member(&self, node: NodeId, start: usize, visit: &Visit) -> Option<(usize, Member)> {
         let level = self.tree(visit.stage).level(node);
-        let is_open = |member: &Member| {
-            member.in_reach.allow(visit.covered) && self.is_open(member, visit.agent)
+        let is_unfiltered = |member: &Member| {
+            member.within_limit.allow(visit.covered) && self.is_unfiltered(member, visit.agent)
         };
-        if visit.reach == Reach::Owners && node == NodeId::ROOT {
+        if visit.eligible == Eligible::Owners && node == NodeId::ROOT {
             let owners = &self.agents.get(visit.agent).cold.owners;
             let owns =
                 |member: &Member| owners.iter().any(|role| self.roles[*role].node == member.node);
-            return level.find(start, |member| owns(member) && is_open(member));
+            return level.find(start, |member| owns(member) && is_unfiltered(member));
         }
-        level.find(start, is_open)
+        level.find(start, is_unfiltered)
     }
 
     /// Offers the agent to the clients at or below a member, and says whether any got a grant.
@@ -205,7 +205,7 @@ impl Allocator {
 
     /// Does the work of `walk` for a sorter other than DRF, whose order is computed for each agent.
     fn walk_by_sorter(&mut self, visit: &mut Visit) {
-        if visit.reach == Reach::Nobody {
+        if visit.eligible == Eligible::Nobody {
             return;
         }
         let (stage, agent) = (visit.stage, visit.agent);
@@ -217,7 +217,7 @@ impl Allocator {
             let view = SorterView::new(self, self.clock, stage, agent);
             for client in view.order_clients(role, &|client| !self.is_blocked(client, agent)) {
                 self.try_grant(client, visit);
-                if visit.reach == Reach::Nobody {
+                if visit.eligible == Eligible::Nobody {
                     return;
                 }
             }
@@ -240,12 +240,12 @@ impl Allocator {
             let plain = offer.plain_quantities();
             match visit.stage {
                 Stage::Guarantees => self.budget.spend(quota, &plain, self.shares.pool()),
-                Stage::FairShares | Stage::Slack => self.budget.spend_spare(quota, &plain),
+                Stage::FairShares | Stage::Slack => self.budget.spend_surplus(quota, &plain),
             }
         }
         self.grant(client, visit.agent, offer);
         visit.granted = true;
-        self.update_reach(visit);
+        self.update_eligible(visit);
         true
     }
 }

@@ -15,7 +15,7 @@ pub fn audit(master: &Master, machines: &Machines, agent: AgentId) -> Result<(),
     let (allocator, total) = (master.allocator(), master.agent_total(agent));
     agree("the total", allocator.total(agent), total)?;
 
-    let offered = master.standing_offers(agent).map(|offer| offer.resources());
+    let offered = master.outstanding_offers(agent).map(|offer| offer.resources());
     let held =
         offered.chain(master.used_on(agent)).fold(Resources::default(), |sum, more| sum + more);
     // A shared volume is free however many hold it.
@@ -49,7 +49,7 @@ fn audit_slack(master: &Master, agent: AgentId, held: &Resources) -> Result<(), 
     let overlent = &books.lent - &idle;
     let is_deferred = master.slack_scheme() == SlackScheme::Deferred;
     agree("the total of slack", &books.total, &if is_deferred { &idle + &overlent } else { idle })?;
-    for offer in master.standing_offers(agent) {
+    for offer in master.outstanding_offers(agent) {
         let slack = offer.resources().slack();
         if let Some((name, _)) = overlent.iter().find(|(name, _)| slack.scalar(name) > Scalar::ZERO)
         {

@@ -94,7 +94,7 @@ pub fn look_at(scenario: &Scenario, agent: &str, at: Time) -> Result<Moment, Pro
         agent: agent.into(),
         total: master.agent_total(id).to_string(),
         holders: holders.collect(),
-        order: probe.standings(id).iter().map(|rank| view.candidate(rank)).collect(),
+        order: probe.ranks(id).iter().map(|rank| view.candidate(rank)).collect(),
         last_offered,
         decisions,
     })
@@ -127,7 +127,7 @@ impl View<'_> {
             let open = if task.is_some() { "the policy may pick it" } else { "it has no work" };
             of_task.map_or(open.into(), |obstacle| obstacle.to_string())
         } else if let Err(obstacle) = self.probe.next_offer(framework, rank.role, self.agent) {
-            let absence = self.probe.absence(framework, rank.role);
+            let absence = self.probe.why_inactive(framework, rank.role);
             of_task.or(absence).unwrap_or(obstacle).to_string()
         } else {
             let first = self.first.as_ref();

@@ -219,7 +219,7 @@ impl Snapshot<'_> {
 
     fn blame_own_offers(&self, shape: &Shape, agent: AgentId, places: &mut Places) -> Reason {
         let own = || {
-            let offers = self.master.standing_offers(agent);
+            let offers = self.master.outstanding_offers(agent);
             offers.filter(|offer| offer.framework() == shape.framework)
         };
         let round = self.cluster.agents[agent.index()].round.as_ref();
@@ -250,7 +250,7 @@ impl Snapshot<'_> {
             let declined = answer.declined.as_ref();
             declined.is_some_and(|offer| shape.fits(offer))
         });
-        if let Some((obstacle, offered)) = self.probe.refusal(&shape.need(), agent, pending.most) {
+        if let Some((obstacle, offered)) = self.probe.blocking_obstacle(&shape.need(), agent, pending.most) {
             let withheld = count.saturating_sub(shape.count_in(&offered));
             let reason = match (obstacle, answer) {
                 (Obstacle::BelowMinimum, _) => Reason::BelowMinimum,

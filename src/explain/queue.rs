@@ -90,7 +90,7 @@ impl Queue {
     /// Takes in what an instant changed.
     pub fn review(&mut self, shape: &Shape, job: Option<&Job>, snapshot: &Snapshot<'_>) {
         let cluster = snapshot.cluster;
-        let absence = snapshot.probe.absence(shape.framework, shape.role);
+        let absence = snapshot.probe.why_inactive(shape.framework, shape.role);
         let was_away = std::mem::replace(&mut self.absence, absence) == Some(Obstacle::Inactive);
         if absence == Some(Obstacle::Inactive) {
             return self.revisits.clear();

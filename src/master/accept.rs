@@ -10,7 +10,7 @@ use crate::resources::{Conversion, Resources};
 
 /// The framework and role that hold an offer, a task or an executor, and the agent that it is on.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct Holder {
     pub framework: FrameworkId,
     pub role: RoleId,
     pub agent: AgentId,
@@ -18,7 +18,7 @@ pub struct Place {
 
 /// An accept under way.
 pub struct Acceptance {
-    pub place: Place,
+    pub holder: Holder,
     /// The offered resources that the operations so far have left for the next one.
     remaining: Resources,
     /// Grown and shrunk volumes, which later operations of the call cannot use.
@@ -44,8 +44,8 @@ impl Master {
         operations: Vec<Operation>,
         refuse: Duration,
     ) {
-        let place = match self.check_offers(framework, ids) {
-            Ok(place) => place,
+        let holder = match self.check_offers(framework, ids) {
+            Ok(holder) => holder,
             Err(message) => return self.refuse_accept(framework, ids, &operations, message),
         };
         let mut offered = Resources::default();
@@ -53,12 +53,12 @@ impl Master {
         for offer in ids.iter().filter_map(|&id| self.close_offer(id, event)) {
             offered += &offer.resources;
         }
-        let counts = self.counts(framework, place.role);
+        let counts = self.counts(framework, holder.role);
         *(if operations.is_empty() { &mut counts.declined } else { &mut counts.accepted }) +=
             ids.len() as u64;
 
         let mut call = Acceptance {
-            place,
+            holder,
             remaining: offered.clone(),
             resized: Resources::default(),
             shareable: offered.shared(),
@@ -122,8 +122,8 @@ impl Master {
             Err(message) => {
                 let update = Update(TaskState::Error, Some(Reason::TaskInvalid));
                 self.refuse_task(
-                    call.place.framework,
-                    Some(call.place.agent),
+                    call.holder.framework,
+                    Some(call.holder.agent),
                     &task,
                     update,
                     &message,
@@ -145,8 +145,8 @@ impl Master {
                 let update = Update(TaskState::Error, Some(Reason::TaskGroupInvalid));
                 for task in &tasks {
                     self.refuse_task(
-                        call.place.framework,
-                        Some(call.place.agent),
+                        call.holder.framework,
+                        Some(call.holder.agent),
                         task,
                         update,
                         &message,
@@ -159,11 +159,11 @@ impl Master {
     fn add_launch(&self, call: &mut Acceptance, task: Task, is_in_group: bool) {
         let starts_executor =
             task.executor_of().is_some_and(|executor| self.executor_like(call, executor).is_none());
-        call.launches.push(AcceptedTask { place: call.place, task, is_in_group, starts_executor });
+        call.launches.push(AcceptedTask { holder: call.holder, task, is_in_group, starts_executor });
     }
 
     fn accept_conversion(&mut self, call: &mut Acceptance, operation: &Operation) {
-        let Place { framework, role, agent } = call.place;
+        let Holder { framework, role, agent } = call.holder;
         let outcome = self.convert(call, operation);
         self.sink.detail(self.now, || {
             let made = |()| &call.conversions[call.conversions.len() - 1].converted;
@@ -179,7 +179,7 @@ impl Master {
     }
 
     fn convert(&mut self, call: &mut Acceptance, operation: &Operation) -> Result<(), String> {
-        let agent = call.place.agent;
+        let agent = call.holder.agent;
         let conversion = self.check_operation(agent, operation)?;
         self.check_framework_operation(call, operation)?;
         if let Operation::Destroy(volumes) = operation {
@@ -214,7 +214,7 @@ impl Master {
     /// operations made, such as new reservations, get no filter, so they can be offered again at
     /// once.
     fn conclude_accept(&mut self, mut call: Acceptance, offered: &Resources, refuse: Duration) {
-        let Place { framework, role, agent } = call.place;
+        let Holder { framework, role, agent } = call.holder;
         let mut left = call.remaining;
         if !call.conversions.is_empty() {
             (self.allocator.update_allocation(framework, role, agent, offered, &call.conversions))
@@ -223,10 +223,10 @@ impl Master {
             left += &call.resized;
             let converted = &left - offered;
             left -= &converted;
-            self.return_offered(call.place, &converted, None);
+            self.return_offered(call.holder, &converted, None);
         }
         let until = self.filter_end(framework, refuse);
-        self.return_offered(call.place, &left, until);
+        self.return_offered(call.holder, &left, until);
         if self.lends_slack() {
             // Tasks on slack launch first, so that an owner's launch in the same call counts them
             // when it chooses whom to evict.

@@ -1,6 +1,6 @@
 //! Read-only queries about the master's agents, tasks and executors.
 
-use super::accept::Place;
+use super::accept::Holder;
 use super::tasks::Progress;
 use super::{Master, Unavailability};
 use crate::allocator::{AgentInfo, SlackScheme};
@@ -65,7 +65,7 @@ impl Master {
 
     /// The framework of a task that the master takes to be alive.
     pub fn owner_of(&self, task: TaskId) -> Option<FrameworkId> {
-        self.tasks.get(task).filter(|known| known.is_live()).map(|known| known.place.framework)
+        self.tasks.get(task).filter(|known| known.is_live()).map(|known| known.holder.framework)
     }
 
     pub fn task_count(&self) -> usize {
@@ -107,7 +107,7 @@ impl Master {
         id: u64,
     ) -> Option<usize> {
         self.agents[agent.index()].executors.iter().position(|known| {
-            known.place.framework == framework && known.executor.id() == id && !known.is_leaving
+            known.holder.framework == framework && known.executor.id() == id && !known.is_leaving
         })
     }
 
@@ -118,8 +118,8 @@ impl Master {
             for offer in self.offers.outstanding_on(agent) {
                 holdings[offer.framework.index()].0 += &offer.resources.quantities();
             }
-            for (place, resources) in self.allocations_on(agent) {
-                holdings[place.framework.index()].1 += &resources.quantities();
+            for (holder, resources) in self.allocations_on(agent) {
+                holdings[holder.framework.index()].1 += &resources.quantities();
             }
         }
         holdings
@@ -133,11 +133,11 @@ impl Master {
     pub(super) fn allocations_on(
         &self,
         agent: AgentId,
-    ) -> impl Iterator<Item = (Place, &Resources)> {
+    ) -> impl Iterator<Item = (Holder, &Resources)> {
         let tasks = self.tasks.on(agent).filter(|(_, known)| known.is_live());
-        let tasks = tasks.map(|(_, known)| (known.place, &known.resources));
+        let tasks = tasks.map(|(_, known)| (known.holder, &known.resources));
         let executors = self.agents[agent.index()].executors.iter();
-        tasks.chain(executors.map(|known| (known.place, known.executor.resources())))
+        tasks.chain(executors.map(|known| (known.holder, known.executor.resources())))
     }
 
     pub(super) fn registered_agents(&self) -> impl Iterator<Item = AgentId> {

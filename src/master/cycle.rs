@@ -1,6 +1,6 @@
 //! When allocation cycles run, and how their grants reach the master.
 
-use super::accept::Place;
+use super::accept::Holder;
 use super::{AllocatorLatency, Master, Timer};
 use crate::allocator::Grant;
 use crate::engine::{Duration, Time};
@@ -187,7 +187,7 @@ impl Master {
             if wanted && !self.is_overlent(agent, resources) {
                 usable.push(grant);
             } else {
-                self.return_offered(Place { framework, role, agent }, resources, None);
+                self.return_offered(Holder { framework, role, agent }, resources, None);
             }
         }
         self.renew_offers(usable);

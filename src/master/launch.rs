@@ -1,7 +1,7 @@
 //! Sending accepted tasks to their agents, and the calls that end them.
 
 use super::Master;
-use super::accept::Place;
+use super::accept::Holder;
 use super::messages::Step;
 use super::tasks::{KnownExecutor, KnownTask, Progress};
 use crate::machines::{Command, ExecutorKey, Launch, Task, TaskStatus, Update};
@@ -10,7 +10,7 @@ use crate::resources::Quantities;
 
 /// A task that has passed validation. The allocator still counts its resources as offered.
 pub struct AcceptedTask {
-    pub place: Place,
+    pub holder: Holder,
     pub task: Task,
     pub is_in_group: bool,
     /// Whether the accept has set the resources of the task's executor aside too.
@@ -26,94 +26,94 @@ impl Master {
         agent: AgentId,
         task: Task,
     ) -> Launch {
-        self.enter(Place { framework, role, agent }, task, None, false)
+        self.enter(Holder { framework, role, agent }, task, None, false)
     }
 
     fn enter(
         &mut self,
-        place: Place,
+        holder: Holder,
         task: Task,
         executor: Option<ExecutorKey>,
         is_in_group: bool,
     ) -> Launch {
-        self.tasks.insert(task.id(), place.agent, KnownTask::new(place, &task, executor, self.now));
-        let checkpoint = self.frameworks[place.framework.index()].subscription().checkpoint;
-        Launch { framework: place.framework, task, executor, is_in_group, checkpoint }
+        self.tasks.insert(task.id(), holder.agent, KnownTask::new(holder, &task, executor, self.now));
+        let checkpoint = self.frameworks[holder.framework.index()].subscription().checkpoint;
+        Launch { framework: holder.framework, task, executor, is_in_group, checkpoint }
     }
 
     pub(super) fn launch(&mut self, accepted: AcceptedTask) {
-        let AcceptedTask { place, task, is_in_group, starts_executor } = accepted;
-        let agent = place.agent;
+        let AcceptedTask { holder, task, is_in_group, starts_executor } = accepted;
+        let agent = holder.agent;
         let idle_before = self.lends_slack().then(|| self.allocator.slack(agent).idle);
         if starts_executor {
-            self.start_executor(place, &task);
+            self.start_executor(holder, &task);
         }
         let executor = task.executor_of().map(|executor| executor.id());
-        let key = executor.and_then(|id| self.executor_key(place.framework, agent, id));
+        let key = executor.and_then(|id| self.executor_key(holder.framework, agent, id));
         if executor.is_some() && key.is_none() {
             // An earlier task of the same accept has ended the executor, or had it evicted.
-            self.return_offered(place, task.resources(), None);
+            self.return_offered(holder, task.resources(), None);
             let update = Update(TaskState::Dropped, Some(Reason::ExecutorTerminated));
-            return self.refuse_task(place.framework, Some(agent), &task, update, "");
+            return self.refuse_task(holder.framework, Some(agent), &task, update, "");
         }
-        self.allocate(place, task.resources());
-        self.send_to_agent(place, task, key, is_in_group, idle_before);
+        self.allocate(holder, task.resources());
+        self.send_to_agent(holder, task, key, is_in_group, idle_before);
     }
 
     /// Launches a task whose resources are allocated. `idle_before` is the agent's idle
     /// reservations before that, if they are lent.
     pub(super) fn send_to_agent(
         &mut self,
-        place: Place,
+        holder: Holder,
         task: Task,
         executor: Option<ExecutorKey>,
         is_in_group: bool,
         idle_before: Option<Quantities>,
     ) {
-        let (id, agent) = (task.id(), place.agent);
+        let (id, agent) = (task.id(), holder.agent);
         if let Some(work) = task.work() {
             self.resolve_preemptions(work, Some(agent));
         }
-        let launch = self.enter(place, task, executor, is_in_group);
+        let launch = self.enter(holder, task, executor, is_in_group);
         if let Some(idle_before) = idle_before {
             self.make_room(agent, id, idle_before);
         }
         self.command(agent, Command::Launch(launch));
-        self.steps.push_front(Step::HoldIfUnanswered(id));
+        self.steps.push_front(Step::ReportStagingIfUnanswered(id));
     }
 
-    fn start_executor(&mut self, place: Place, first_task: &Task) {
+    fn start_executor(&mut self, holder: Holder, first_task: &Task) {
         let Some(executor) = first_task.executor_of() else {
             return;
         };
-        self.allocate(place, executor.resources());
-        let executors = &mut self.agents[place.agent.index()].executors;
+        self.allocate(holder, executor.resources());
+        let executors = &mut self.agents[holder.agent.index()].executors;
         executors.push(KnownExecutor {
             key: ExecutorKey(self.executors_started),
             executor: executor.clone(),
-            place,
+            holder,
             first_launch: (self.now, first_task.id()),
             is_leaving: false,
             hold: None,
         });
         self.executors_started += 1;
         let index = executors.len() - 1;
-        self.hold_executor(place.agent, index, HoldState::Staging);
+        self.hold_executor(holder.agent, index, HoldState::Staging);
     }
 
     /// Reports a task as staging if its agent has not answered the launch. This waits for the
     /// agent's turn, so that observers see a task that starts at once only as used.
-    pub(super) fn hold_if_unanswered(&mut self, id: TaskId) {
+    pub(super) fn report_staging_if_unanswered(&mut self, id: TaskId) {
         if self.tasks.get(id).is_some_and(|known| known.progress == Progress::Sent) {
-            self.hold_task(id, HoldState::Staging);
+            self.report_task_hold(id, HoldState::Staging);
         }
     }
 
     /// The agent of a task of this framework, unless that agent is unreachable.
     pub(super) fn agent_of(&self, task: TaskId, framework: FrameworkId) -> Option<AgentId> {
-        let place = self.tasks.get(task)?.place;
-        let is_registered = self.agents[place.agent.index()].is_registered();
-        (place.framework == framework && is_registered).then_some(place.agent)
+        let holder = self.tasks.get(task)?.holder;
+        let is_registered = self.agents[holder.agent.index()].is_registered();
+        (holder.framework == framework && is_registered).then_some(holder.agent)
     }
 
     pub(super) fn kill_for(&mut self, framework: FrameworkId, task: TaskId) {
@@ -138,9 +138,9 @@ impl Master {
     }
 
     pub(super) fn finish_for(&mut self, framework: FrameworkId, task: TaskId) {
-        let place = self.tasks.get(task).map(|known| known.place);
-        if let Some(place) = place.filter(|place| place.framework == framework) {
-            self.command(place.agent, Command::End(task, Update::FINISHED));
+        let holder = self.tasks.get(task).map(|known| known.holder);
+        if let Some(holder) = holder.filter(|holder| holder.framework == framework) {
+            self.command(holder.agent, Command::End(task, Update::FINISHED));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::agent::{DrainState, InverseOffer, Membership};
 use super::cycle::LONGEST_FILTER;
-use super::operator::{Handled, Refusal};
+use super::operator::{Handled, HttpError};
 use super::{Master, Message, Timer, Unavailability};
 use crate::engine::Duration;
 use crate::machines::{Command, Drain};
@@ -18,11 +18,11 @@ impl Master {
         windows.iter().for_each(|&(agent, window)| schedule[agent.index()] = Some(window));
         let mut planned = self.agents.iter().zip(&schedule);
         if planned.any(|(agent, window)| agent.is_machine_down && window.is_none()) {
-            return Err(Refusal::bad_request("a machine that is down must stay on the schedule"));
+            return Err(HttpError::bad_request("a machine that is down must stay on the schedule"));
         }
         let mut rescinded = 0;
         for (agent, window) in self.agent_ids().zip(schedule) {
-            rescinded += self.withdraw_from(agent);
+            rescinded += self.rescind_all_on(agent);
             self.agents[agent.index()].unavailability = window;
             if self.agents[agent.index()].is_registered() {
                 self.allocator.set_unavailable(agent, window.is_some());
@@ -36,13 +36,13 @@ impl Master {
         let state = &mut self.agents[agent.index()];
         if state.unavailability.is_none() || state.is_machine_down {
             let message = "only a machine that is scheduled for maintenance and up can go down";
-            return Err(Refusal::bad_request(message));
+            return Err(HttpError::bad_request(message));
         }
         state.is_machine_down = true;
         if !state.is_registered() {
             return Ok(0);
         }
-        let rescinded = self.withdraw_from(agent);
+        let rescinded = self.rescind_all_on(agent);
         self.unregister(agent);
         self.command(agent, Command::ShutDown);
         Ok(rescinded)
@@ -51,7 +51,7 @@ impl Master {
     pub(super) fn bring_machine_up(&mut self, agent: AgentId) -> Handled {
         let state = &mut self.agents[agent.index()];
         if !std::mem::take(&mut state.is_machine_down) {
-            return Err(Refusal::bad_request("the machine is not down"));
+            return Err(HttpError::bad_request("the machine is not down"));
         }
         state.unavailability = None;
         self.command(agent, Command::MachineUp);
@@ -59,7 +59,7 @@ impl Master {
     }
 
     /// Rescinds an agent's offers and inverse offers, and counts the offers.
-    pub(super) fn withdraw_from(&mut self, agent: AgentId) -> u32 {
+    pub(super) fn rescind_all_on(&mut self, agent: AgentId) -> u32 {
         self.rescind_inverse_offers(agent, |_| true);
         self.rescind_on(agent, |_| true)
     }
@@ -69,19 +69,19 @@ impl Master {
     pub fn deactivate(&mut self, agent: AgentId) -> u32 {
         self.agents[agent.index()].is_deactivated = true;
         self.announce_activity(agent);
-        self.withdraw_from(agent)
+        self.rescind_all_on(agent)
     }
 
     pub(super) fn reactivate(&mut self, agent: AgentId) -> Handled {
         let state = &mut self.agents[agent.index()];
         if state.drain.is_some_and(|drain| !drain.is_drained) {
-            return Err(Refusal::bad_request("the agent is still draining"));
+            return Err(HttpError::bad_request("the agent is still draining"));
         } else if !std::mem::take(&mut state.is_deactivated) {
-            return Err(Refusal::bad_request("the agent is not deactivated"));
+            return Err(HttpError::bad_request("the agent is not deactivated"));
         }
         state.drain = None;
         if state.membership == Membership::Unreachable {
-            return Err(Refusal::conflict(
+            return Err(HttpError::conflict(
                 "the agent is unreachable, and is active from its return",
             ));
         }
@@ -92,7 +92,7 @@ impl Master {
     pub(super) fn drain(&mut self, agent: AgentId, drain: Drain) -> Handled {
         let state = &mut self.agents[agent.index()];
         if state.is_registered() && state.unavailability.is_some() {
-            return Err(Refusal::bad_request(
+            return Err(HttpError::bad_request(
                 "an agent on the maintenance schedule cannot be drained",
             ));
         }

@@ -87,10 +87,10 @@ impl Master {
         (state.membership, state.total) = (Membership::Registered, registration.total);
         state.liveness = Liveness::registered_at(self.now);
         let mut used: Vec<(_, _, Resources)> = Vec::new();
-        for (place, resources) in self.allocations_on(agent) {
-            match used.iter_mut().find(|sum| (sum.0, sum.1) == (place.framework, place.role)) {
+        for (holder, resources) in self.allocations_on(agent) {
+            match used.iter_mut().find(|sum| (sum.0, sum.1) == (holder.framework, holder.role)) {
                 Some((_, _, sum)) => *sum += resources,
-                None => used.push((place.framework, place.role, resources.clone())),
+                None => used.push((holder.framework, holder.role, resources.clone())),
             }
         }
         let state = &self.agents[agent.index()];
@@ -174,10 +174,10 @@ impl Master {
             return;
         }
         self.announce_activity(agent);
-        self.withdraw_from(agent);
+        self.rescind_all_on(agent);
         let mut lost = self.known_on(agent);
-        lost.retain(|(place, _)| {
-            !self.frameworks[place.framework.index()].subscription().checkpoint
+        lost.retain(|(holder, _)| {
+            !self.frameworks[holder.framework.index()].subscription().checkpoint
         });
         self.end_all(agent, &lost, Update(TaskState::Lost, Some(Reason::AgentDisconnected)));
     }
@@ -205,7 +205,7 @@ impl Master {
         if !state.is_registered() || deadline.is_none_or(|deadline| deadline > self.now) {
             return;
         }
-        self.withdraw_from(agent);
+        self.rescind_all_on(agent);
         for task in self.tasks.ids_by_age(agent) {
             self.tell_framework(task, Update(TaskState::Unreachable, Some(Reason::AgentRemoved)));
             self.release_task(task);
@@ -238,7 +238,7 @@ impl Master {
         }
         state.drain = None;
         state.is_deactivated &= membership != Membership::Gone;
-        self.withdraw_from(agent);
+        self.rescind_all_on(agent);
         self.end_all(agent, &self.known_on(agent), update);
         self.change_membership(agent, membership);
     }

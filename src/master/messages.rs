@@ -76,7 +76,7 @@ impl Timer {
 /// A part of an input that is left until agents have answered the parts before it.
 pub(super) enum Step {
     Launch(AcceptedTask),
-    HoldIfUnanswered(TaskId),
+    ReportStagingIfUnanswered(TaskId),
     Preempt(TaskId),
     Call(FrameworkId, Box<Call>),
     Answer(Box<Answer>),
@@ -130,10 +130,10 @@ pub enum Call {
 }
 
 impl Call {
-    /// Whether the call is anything other than a `Decline` or a `Suppress`, which only turn offers
+    /// Whether the call is anything other than a decline or a suppression, which only turn offers
     /// away.
     pub fn is_request(&self) -> bool {
-        !matches!(self, Self::Decline { .. } | Self::Suppress)
+        !matches!(self, Self::Decline { .. } | Self::Suppress | Self::SuppressRoles(_))
     }
 }
 

@@ -54,7 +54,7 @@ use crate::engine::{Duration, Stream, Time};
 use crate::machines::{Command, Report, TaskTable};
 use crate::record::{AgentId, FrameworkId, Record, RoleId, Sink};
 use crate::resources::{Quantities, Resources};
-use accept::Place;
+use accept::Holder;
 use agent::Agent;
 use cycle::CycleClock;
 use messages::Step;
@@ -193,7 +193,7 @@ impl Master {
         match input {
             Input::Call(framework, call) => self.handle_call(framework, call),
             Input::Place { framework, role, agent, task } => {
-                self.place(Place { framework, role, agent }, task)
+                self.place(Holder { framework, role, agent }, task)
             }
             Input::MarkVictim { victim, cause, beneficiary } => {
                 self.mark_victim(victim, cause, beneficiary)
@@ -227,7 +227,7 @@ impl Master {
         };
         match step {
             Step::Launch(launch) => self.launch(launch),
-            Step::HoldIfUnanswered(task) => self.hold_if_unanswered(task),
+            Step::ReportStagingIfUnanswered(task) => self.report_staging_if_unanswered(task),
             Step::Preempt(task) => self.preempt_for_operator(task),
             Step::Call(framework, call) => self.handle_call(framework, *call),
             Step::Answer(answer) => self.record_answer(&answer),

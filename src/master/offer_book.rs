@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::accept::Place;
+use super::accept::Holder;
 use crate::allocator::Grant;
 use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, OfferEvent, OfferId, RoleId};
 use crate::resources::Resources;
@@ -44,8 +44,8 @@ impl Offer {
         self.framework
     }
 
-    pub(super) fn place(&self) -> Place {
-        Place { framework: self.framework, role: self.role, agent: self.agent }
+    pub(super) fn holder(&self) -> Holder {
+        Holder { framework: self.framework, role: self.role, agent: self.agent }
     }
 
     #[inline]

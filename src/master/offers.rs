@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::accept::Place;
+use super::accept::Holder;
 use super::{Call, Master, Message, Offer, Output, Timer};
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId, OfferCounts, OfferEvent, OfferId, Record, RoleId};
@@ -12,14 +12,14 @@ use crate::resources::Resources;
 impl Master {
     /// An agent's unanswered offers, oldest first. While a cycle's offers are being delivered,
     /// those offers may be missing.
-    pub fn standing_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
+    pub fn outstanding_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
         self.offers.outstanding_on(agent)
     }
 
     /// Speeds up a batch of calls that the caller is about to make with no cycle between them. If
     /// the batch ends in a suppress, the allocator is told now. No outcome changes.
     #[inline]
-    pub fn prefetch(&mut self, framework: FrameworkId, calls: &[Call]) {
+    pub fn prepare_for_calls(&mut self, framework: FrameworkId, calls: &[Call]) {
         // The allocator stores no filters for a suppressed framework, so suppressing first saves
         // the filters of all the declines in the batch.
         if matches!(calls, [_, .., Call::Suppress])
@@ -28,7 +28,7 @@ impl Master {
             self.allocator.suppress(framework, &[]);
         }
         if calls.len() > 2 {
-            self.allocator.foresee(calls.iter().filter_map(|call| match call {
+            self.allocator.prefetch_agents(calls.iter().filter_map(|call| match call {
                 Call::Accept { offers, .. } => Some(self.offers.get(*offers.first()?)?.agent),
                 _ => None,
             }));
@@ -124,7 +124,7 @@ impl Master {
     pub(super) fn discard(&mut self, id: OfferId) {
         if let Some(offer) = self.return_offer(id, OfferEvent::Discarded, None) {
             self.counts(offer.framework, offer.role).rescinded += 1;
-            self.reconcile(offer.framework, Message::Rescinded(id));
+            self.send_if_reconciling(offer.framework, Message::Rescinded(id));
         }
     }
 
@@ -154,7 +154,7 @@ impl Master {
         filter_until: Option<Time>,
     ) -> Option<Offer> {
         let offer = self.close_offer(id, event)?;
-        self.return_offered(offer.place(), &offer.resources, filter_until);
+        self.return_offered(offer.holder(), &offer.resources, filter_until);
         Some(offer)
     }
 
@@ -162,14 +162,14 @@ impl Master {
     #[inline]
     pub(super) fn return_offered(
         &mut self,
-        place: Place,
+        holder: Holder,
         resources: &Resources,
         filter_until: Option<Time>,
     ) {
-        let Place { framework, role, agent } = place;
+        let Holder { framework, role, agent } = holder;
         let was_offered =
             self.allocator.recover_offered(framework, role, agent, resources, filter_until);
-        assert!(was_offered, "the allocator did not offer {resources} to {place:?}");
+        assert!(was_offered, "the allocator did not offer {resources} to {holder:?}");
     }
 
     /// Removes an offer from the master's book. The allocator still counts its resources as

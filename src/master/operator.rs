@@ -81,9 +81,9 @@ pub struct PendingConversion {
 }
 
 /// Why a call did not succeed, with its HTTP status.
-pub struct Refusal(u16, String);
+pub struct HttpError(u16, String);
 
-impl Refusal {
+impl HttpError {
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self(BAD_REQUEST, message.into())
     }
@@ -94,7 +94,7 @@ impl Refusal {
 }
 
 /// How many offers a call rescinded, or why it did not succeed.
-pub type Handled = Result<u32, Refusal>;
+pub type Handled = Result<u32, HttpError>;
 
 /// The answer to a request, which is recorded once all that the request set off has happened.
 pub struct Answer {
@@ -116,14 +116,14 @@ impl Master {
                         let kind = operation.kind();
                         return self.begin_conversion(request, agent, kind, conversion);
                     }
-                    Err(message) => Err(Refusal::bad_request(message)),
+                    Err(message) => Err(HttpError::bad_request(message)),
                 }
             }
             call => self.carry_out(call, request.agent, request.role),
         };
         match outcome {
             Ok(rescinded) => self.answer(&request, OK, rescinded, String::new()),
-            Err(Refusal(status, message)) => self.answer(&request, status, 0, message),
+            Err(HttpError(status, message)) => self.answer(&request, status, 0, message),
         }
     }
 
@@ -137,9 +137,9 @@ impl Master {
             agent.map_or(Membership::Absent, |agent| self.agents[agent.index()].membership);
         let member = agent
             .filter(|_| matches!(membership, Membership::Registered | Membership::Unreachable))
-            .ok_or_else(|| Refusal::bad_request("no such agent is registered"));
-        let machine = agent.ok_or_else(|| Refusal::bad_request("no such agent"));
-        let role = role.ok_or_else(|| Refusal::bad_request("no role is named"));
+            .ok_or_else(|| HttpError::bad_request("no such agent is registered"));
+        let machine = agent.ok_or_else(|| HttpError::bad_request("no such agent"));
+        let role = role.ok_or_else(|| HttpError::bad_request("no role is named"));
         match call {
             OperatorCall::Convert(_) => unreachable!("a conversion takes several steps"),
             OperatorCall::SetQuota { guarantees, limits, force } => {
@@ -154,8 +154,8 @@ impl Master {
             OperatorCall::Reactivate => self.reactivate(member?),
             OperatorCall::MarkGone if membership == Membership::Gone => Ok(0),
             OperatorCall::MarkGone => {
-                let agent = member.map_err(|Refusal(_, message)| Refusal(NOT_FOUND, message))?;
-                let rescinded = self.withdraw_from(agent);
+                let agent = member.map_err(|HttpError(_, message)| HttpError(NOT_FOUND, message))?;
+                let rescinded = self.rescind_all_on(agent);
                 self.mark_gone(agent);
                 Ok(rescinded)
             }

@@ -3,7 +3,7 @@
 //! The master then runs no allocation cycle. It still accounts for resources, follows tasks and
 //! agents, and answers the operator, so that these are the same under every scheduler.
 
-use super::accept::Place;
+use super::accept::Holder;
 use super::{Master, Output};
 use crate::machines::Task;
 use crate::record::{AgentId, RoleId};
@@ -19,11 +19,11 @@ pub enum Change {
 
 impl Master {
     /// Launches a task on resources that the scheduler has seen to be free.
-    pub(super) fn place(&mut self, place: Place, task: Task) {
-        let Place { framework, role, agent } = place;
+    pub(super) fn place(&mut self, holder: Holder, task: Task) {
+        let Holder { framework, role, agent } = holder;
         let was_free = self.allocator.allocate_free(framework, role, agent, task.resources());
-        assert!(was_free, "{} are not free for {place:?}", task.resources());
-        self.send_to_agent(place, task, None, false, None);
+        assert!(was_free, "{} are not free for {holder:?}", task.resources());
+        self.send_to_agent(holder, task, None, false, None);
     }
 
     #[inline]

@@ -41,7 +41,7 @@ impl Master {
             && let Some((job, index)) = beneficiary.task
         {
             let made = self.preemptions.for_pending.entry(WorkId { job, index }).or_default();
-            made.push((id, self.tasks[victim].place.agent));
+            made.push((id, self.tasks[victim].holder.agent));
         }
     }
 
@@ -55,7 +55,7 @@ impl Master {
         let agents = agents.iter().filter(|agent| self.agents[agent.index()].is_registered());
         let mut victims: Vec<_> = (agents.flat_map(|&agent| self.tasks.on(agent)))
             .filter(|(_, known)| known.progress == Progress::Running)
-            .filter(|(_, known)| frameworks.contains(&known.place.framework))
+            .filter(|(_, known)| frameworks.contains(&known.holder.framework))
             .map(|(id, known)| (known.accepted_at, id))
             .collect();
         victims.sort_unstable();
@@ -63,7 +63,7 @@ impl Master {
     }
 
     pub(super) fn preempt_for_operator(&mut self, victim: TaskId) {
-        if let Some(agent) = self.tasks.get(victim).map(|known| known.place.agent) {
+        if let Some(agent) = self.tasks.get(victim).map(|known| known.holder.agent) {
             self.record_preemption(victim, "operator", None);
             self.command(agent, Command::End(victim, Update::PREEMPTED));
         }
@@ -78,7 +78,7 @@ impl Master {
     ) -> Option<u64> {
         let known = self.tasks.get_mut(victim).filter(|known| !known.is_victim)?;
         known.is_victim = true;
-        let (id, agent) = (self.preemptions.made, known.place.agent);
+        let (id, agent) = (self.preemptions.made, known.holder.agent);
         self.preemptions.made += 1;
         let (victim, resources) = (known.party(), &known.resources);
         self.sink

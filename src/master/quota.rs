@@ -1,6 +1,6 @@
 //! Changes of quota and weight, with the offers that they rescind.
 
-use super::operator::{Handled, Refusal};
+use super::operator::{Handled, HttpError};
 use super::{Change, Master, Offer};
 use crate::record::{Record, RoleId};
 use crate::resources::{Limits, Quantities, Resources, is_within};
@@ -29,9 +29,9 @@ impl Master {
     ) -> Handled {
         let name = self.allocator.role_name(role).to_owned();
         if name.contains('/') {
-            return Err(Refusal::bad_request("quota can be set on top-level roles only"));
+            return Err(HttpError::bad_request("quota can be set on top-level roles only"));
         } else if !limits.contains(guarantees) {
-            return Err(Refusal::bad_request("a guarantee is above its limit"));
+            return Err(HttpError::bad_request("a guarantee is above its limit"));
         }
         let mut have = self.consumption(&name);
         if !force {
@@ -46,11 +46,11 @@ impl Master {
                 .filter(|agent| agent.is_registered())
                 .for_each(|agent| capacity += &agent.total.firm().quantities());
             if !limits.contains(&have) {
-                return Err(Refusal::bad_request(
+                return Err(HttpError::bad_request(
                     "a limit is below what the role consumes; `force = true` overrides this",
                 ));
             } else if !capacity.contains(&promised) {
-                return Err(Refusal::bad_request(
+                return Err(HttpError::bad_request(
                     "the guarantees exceed the cluster; `force = true` overrides this",
                 ));
             }
@@ -88,8 +88,8 @@ impl Master {
             add(self.agents[agent.index()]
                 .total
                 .filter(|entry| entry.role().is_some_and(|owner| is_within(owner, role))));
-            for (place, resources) in self.allocations_on(agent) {
-                if is_within(self.allocator.role_name(place.role), role) {
+            for (holder, resources) in self.allocations_on(agent) {
+                if is_within(self.allocator.role_name(holder.role), role) {
                     add(&resources.unreserved() - &resources.slack());
                 }
             }
@@ -98,14 +98,14 @@ impl Master {
     }
 
     pub(super) fn update_weight(&mut self, role: RoleId, weight: f64) -> Handled {
-        if weight <= 0.0 {
-            return Err(Refusal::bad_request("a weight must be positive"));
+        if weight.is_nan() || weight <= 0.0 {
+            return Err(HttpError::bad_request("a weight must be positive"));
         }
         self.set_weight(role, weight);
         // A framework that has left a role is still in it while it has a task or an executor there.
         let has_framework = self.frameworks.iter().any(|each| each.is_subscribed_to(role))
             || (self.registered_agents().flat_map(|agent| self.allocations_on(agent)))
-                .any(|(place, _)| place.role == role);
+                .any(|(holder, _)| holder.role == role);
         Ok(if has_framework { self.rescind_everywhere(|_| true) } else { 0 })
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::messages::Step;
-use super::operator::{Handled, Refusal};
+use super::operator::{Handled, HttpError};
 use super::{Call, Master, Message, Output, Timer};
 use crate::allocator::FrameworkInfo;
 use crate::engine::{Duration, Time};
@@ -120,7 +120,7 @@ impl Master {
     }
 
     /// Sends a message that Mesos would not send, but only to a framework that `reconciles`.
-    pub(super) fn reconcile(&mut self, framework: FrameworkId, message: Message<'static>) {
+    pub(super) fn send_if_reconciling(&mut self, framework: FrameworkId, message: Message<'static>) {
         if self.frameworks[framework.index()].subscription.reconciles {
             self.send(framework, message);
         }
@@ -168,7 +168,7 @@ impl Master {
         for agent in self.agent_ids() {
             self.rescind_inverse_offers(agent, |offer| offer.framework == framework);
         }
-        self.reconcile(framework, Message::Disconnected);
+        self.send_if_reconciling(framework, Message::Disconnected);
         if deadline == self.now {
             self.time_out_framework(framework);
         } else {
@@ -185,14 +185,15 @@ impl Master {
         }
     }
 
-    /// Removes the framework for good.
+    /// Removes the framework for good. One that is not registered is refused, but is barred all the
+    /// same, so that a subscription that is under way cannot bring it back.
     pub(super) fn tear_down(&mut self, framework: FrameworkId) -> Handled {
         let subscriber = &mut self.frameworks[framework.index()];
         let was_registered = subscriber.is_registered();
         subscriber.session = Session::TornDown;
         let discarded = self.discard_offers_of(framework);
         if !was_registered {
-            return Err(Refusal::bad_request("no such framework is registered"));
+            return Err(HttpError::bad_request("no such framework is registered"));
         }
         self.remove_framework(framework);
         Ok(discarded)
@@ -255,7 +256,7 @@ impl Master {
             }
             self.answer_inverse_offer(framework, agent, Duration::ZERO);
         }
-        self.reconcile(framework, Message::Disconnected);
+        self.send_if_reconciling(framework, Message::Disconnected);
         count
     }
 
@@ -265,7 +266,7 @@ impl Master {
         subscriber.unsent.clear();
         for agent in self.agent_ids() {
             let mut own = self.known_on(agent);
-            own.retain(|(place, _)| place.framework == framework);
+            own.retain(|(holder, _)| holder.framework == framework);
             self.end_all(agent, &own, Update(TaskState::Killed, Some(Reason::FrameworkRemoved)));
             if self.agents[agent.index()].is_registered() {
                 let containers = own.into_iter().map(|(_, container)| container).collect();

@@ -1,6 +1,6 @@
 //! The tasks and executors that the master knows of, and the resources that they hold.
 
-use super::accept::Place;
+use super::accept::Holder;
 use super::{Change, Master};
 use crate::engine::Time;
 use crate::machines::{Container, Executor, ExecutorKey, Task, WorkId};
@@ -23,7 +23,7 @@ pub enum Progress {
 /// A task that the master has accepted. One on an unreachable agent is kept for the agent's
 /// return, and holds nothing meanwhile.
 pub struct KnownTask {
-    pub place: Place,
+    pub holder: Holder,
     pub work: Option<WorkId>,
     pub resources: Resources,
     pub executor: Option<ExecutorKey>,
@@ -42,7 +42,7 @@ pub struct KnownTask {
 pub struct KnownExecutor {
     pub key: ExecutorKey,
     pub executor: Executor,
-    pub place: Place,
+    pub holder: Holder,
     /// The time and the id of its first task, which order containers by age.
     pub first_launch: (Time, TaskId),
     /// Whether it is being evicted or shut down, so that its id is free for a new one.
@@ -52,9 +52,9 @@ pub struct KnownExecutor {
 }
 
 impl KnownTask {
-    pub fn new(place: Place, task: &Task, executor: Option<ExecutorKey>, now: Time) -> Self {
+    pub fn new(holder: Holder, task: &Task, executor: Option<ExecutorKey>, now: Time) -> Self {
         Self {
-            place,
+            holder,
             work: task.work(),
             resources: task.resources().clone(),
             executor,
@@ -69,7 +69,7 @@ impl KnownTask {
 
     pub fn party(&self) -> Party {
         let task = self.work.map(|work| (work.job(), work.index()));
-        Party { framework: self.place.framework, task }
+        Party { framework: self.holder.framework, task }
     }
 
     pub fn is_live(&self) -> bool {
@@ -79,18 +79,18 @@ impl KnownTask {
 
 impl Master {
     /// Has the allocator count offered resources as used.
-    pub(super) fn allocate(&mut self, place: Place, resources: &Resources) {
+    pub(super) fn allocate(&mut self, holder: Holder, resources: &Resources) {
         let was_offered =
-            self.allocator.accept(place.framework, place.role, place.agent, resources);
-        assert!(was_offered, "the allocator did not offer {resources} to {place:?}");
+            self.allocator.accept(holder.framework, holder.role, holder.agent, resources);
+        assert!(was_offered, "the allocator did not offer {resources} to {holder:?}");
     }
 
     /// Gives used resources back to the allocator, which has none of an unregistered agent.
-    fn deallocate(&mut self, place: Place, resources: &Resources) {
-        let Place { framework, role, agent } = place;
+    fn deallocate(&mut self, holder: Holder, resources: &Resources) {
+        let Holder { framework, role, agent } = holder;
         if self.agents[agent.index()].is_registered() {
             let was_held = self.allocator.recover_allocated(framework, role, agent, resources);
-            assert!(was_held, "the allocator did not give {resources} to {place:?}");
+            assert!(was_held, "the allocator did not give {resources} to {holder:?}");
             self.announce(|| Change::Agent(agent));
         }
     }
@@ -100,9 +100,9 @@ impl Master {
         let Some(known) = self.tasks.get_mut(id).filter(|known| known.is_live()) else {
             return;
         };
-        let (place, resources, hold) = (known.place, known.resources.clone(), known.hold.take());
-        self.deallocate(place, &resources);
-        self.move_hold(place, &resources, hold, None);
+        let (holder, resources, hold) = (known.holder, known.resources.clone(), known.hold.take());
+        self.deallocate(holder, &resources);
+        self.move_hold(holder, &resources, hold, None);
         self.resolve_evictions(id, false);
     }
 
@@ -113,10 +113,10 @@ impl Master {
 
     pub(super) fn release_executor(&mut self, agent: AgentId, index: usize) {
         let known = &mut self.agents[agent.index()].executors[index];
-        let (place, resources) = (known.place, known.executor.resources().clone());
+        let (holder, resources) = (known.holder, known.executor.resources().clone());
         let hold = known.hold.take();
-        self.deallocate(place, &resources);
-        self.move_hold(place, &resources, hold, None);
+        self.deallocate(holder, &resources);
+        self.move_hold(holder, &resources, hold, None);
     }
 
     pub(super) fn forget_executor(&mut self, agent: AgentId, index: usize) -> KnownExecutor {
@@ -129,32 +129,32 @@ impl Master {
     }
 
     /// An agent's tasks and executors, each named as a container of its own.
-    pub(super) fn known_on(&self, agent: AgentId) -> Vec<(Place, Container)> {
+    pub(super) fn known_on(&self, agent: AgentId) -> Vec<(Holder, Container)> {
         let tasks = self.tasks.ids_by_age(agent).into_iter();
-        let tasks = tasks.map(|id| (self.tasks[id].place, Container::Task(id)));
+        let tasks = tasks.map(|id| (self.tasks[id].holder, Container::Task(id)));
         let executors = self.agents[agent.index()].executors.iter();
-        tasks.chain(executors.map(|known| (known.place, Container::Executor(known.key)))).collect()
+        tasks.chain(executors.map(|known| (known.holder, Container::Executor(known.key)))).collect()
     }
 
     /// Tells observers how a task is held from now on.
-    pub(super) fn hold_task(&mut self, id: TaskId, state: HoldState) {
+    pub(super) fn report_task_hold(&mut self, id: TaskId, state: HoldState) {
         if let Some(known) = self.tasks.get_mut(id) {
-            let (place, resources) = (known.place, known.resources.clone());
+            let (holder, resources) = (known.holder, known.resources.clone());
             let before = known.hold.replace(state);
-            self.move_hold(place, &resources, before, Some(state));
+            self.move_hold(holder, &resources, before, Some(state));
         }
     }
 
     pub(super) fn hold_executor(&mut self, agent: AgentId, index: usize, state: HoldState) {
         let known = &mut self.agents[agent.index()].executors[index];
-        let (place, resources) = (known.place, known.executor.resources().clone());
+        let (holder, resources) = (known.holder, known.executor.resources().clone());
         let before = known.hold.replace(state);
-        self.move_hold(place, &resources, before, Some(state));
+        self.move_hold(holder, &resources, before, Some(state));
     }
 
     fn move_hold(
         &mut self,
-        place: Place,
+        holder: Holder,
         resources: &Resources,
         from: Option<HoldState>,
         to: Option<HoldState>,
@@ -162,7 +162,7 @@ impl Master {
         if from == to {
             return;
         }
-        let Place { framework, role, agent } = place;
+        let Holder { framework, role, agent } = holder;
         let hold = |state| Hold { state, framework, role, agent, resources };
         if let Some(state) = from {
             self.sink.emit(self.now, Record::Released(hold(state)));

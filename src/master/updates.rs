@@ -10,7 +10,7 @@ impl Master {
     pub(super) fn note_waiting(&mut self, id: TaskId) {
         if let Some(known) = self.tasks.get_mut(id) {
             known.progress = Progress::Waiting;
-            self.hold_task(id, HoldState::Staging);
+            self.report_task_hold(id, HoldState::Staging);
         }
     }
 
@@ -28,27 +28,27 @@ impl Master {
         let Some(known) = self.tasks.get_mut(id) else {
             return;
         };
-        let (place, executor) = (known.place, known.executor);
+        let (holder, executor) = (known.holder, known.executor);
         if std::mem::replace(&mut known.progress, progress) == Progress::Waiting {
-            let (framework, delay) = (place.framework, self.now - known.accepted_at);
+            let (framework, delay) = (holder.framework, self.now - known.accepted_at);
             if !delay.is_zero() && known.resources.slack().is_empty() {
                 self.sink.emit(self.now, Record::OwnerDelayed { framework, delay });
             }
             self.resolve_evictions(id, true);
         }
         if progress == Progress::Starting {
-            return self.hold_task(id, HoldState::Staging);
+            return self.report_task_hold(id, HoldState::Staging);
         }
-        if let Some(index) = executor.and_then(|key| self.executor_index(place.agent, key)) {
-            self.hold_executor(place.agent, index, HoldState::Used);
+        if let Some(index) = executor.and_then(|key| self.executor_index(holder.agent, key)) {
+            self.hold_executor(holder.agent, index, HoldState::Used);
         }
-        self.hold_task(id, HoldState::Used);
+        self.report_task_hold(id, HoldState::Used);
     }
 
     /// Frees an ended task's resources at once. The master keeps the task until its framework can
     /// hear of the end; a framework acknowledges an update as soon as it hears it.
     fn note_end(&mut self, agent: AgentId, id: TaskId, update: Update) {
-        let Some(framework) = self.tasks.get(id).map(|known| known.place.framework) else {
+        let Some(framework) = self.tasks.get(id).map(|known| known.holder.framework) else {
             return;
         };
         self.tell_framework(id, update);
@@ -66,7 +66,7 @@ impl Master {
         if let Some(index) = self.executor_index(agent, key) {
             let known = self.forget_executor(agent, index);
             let executor = known.executor.id();
-            self.send(known.place.framework, Message::ExecutorExited { agent, executor });
+            self.send(known.holder.framework, Message::ExecutorExited { agent, executor });
         }
     }
 
@@ -79,7 +79,7 @@ impl Master {
         while let Some(index) = self.agents[agent.index()].executors.iter().position(&chosen) {
             let known = self.forget_executor(agent, index);
             let executor = known.executor.id();
-            self.reconcile(known.place.framework, Message::ExecutorExited { agent, executor });
+            self.send_if_reconciling(known.holder.framework, Message::ExecutorExited { agent, executor });
         }
     }
 
@@ -91,7 +91,7 @@ impl Master {
         let status = TaskStatus {
             task: id,
             work: known.work,
-            agent: Some(known.place.agent),
+            agent: Some(known.holder.agent),
             resources: known.resources.clone(),
             state,
             reason,
@@ -99,7 +99,7 @@ impl Master {
             preempted: reason == Some(Reason::ContainerPreempted)
                 || (known.is_victim && state == TaskState::Killed),
         };
-        self.send_status(known.place.framework, status);
+        self.send_status(known.holder.framework, status);
     }
 
     /// Sends the status of a task that is never launched.

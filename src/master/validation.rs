@@ -1,6 +1,6 @@
 //! The master's checks of offers, tasks and operations.
 
-use super::accept::{Acceptance, Place};
+use super::accept::{Acceptance, Holder};
 use super::{Master, Operation};
 use crate::allocator::Capabilities;
 use crate::machines::{Executor, Task};
@@ -12,12 +12,12 @@ impl Master {
         &self,
         framework: FrameworkId,
         ids: &[OfferId],
-    ) -> Result<Place, &'static str> {
-        let mut place = None;
+    ) -> Result<Holder, &'static str> {
+        let mut holder = None;
         for (index, &id) in ids.iter().enumerate() {
             let offer = self.offers.get(id).ok_or("an offer is no longer valid")?;
-            let first: &Place =
-                place.get_or_insert(Place { framework, role: offer.role, agent: offer.agent });
+            let first: &Holder =
+                holder.get_or_insert(Holder { framework, role: offer.role, agent: offer.agent });
             if offer.framework != framework {
                 return Err("an offer belongs to another framework");
             } else if ids[..index].contains(&id) {
@@ -26,7 +26,7 @@ impl Master {
                 return Err("offers accepted together must share one agent and one role");
             }
         }
-        place.ok_or("no offer is named")
+        holder.ok_or("no offer is named")
     }
 
     /// What tasks that share a container need of `available`, their executor included if it is new.
@@ -60,8 +60,8 @@ impl Master {
                 return Err("Executor uses a shared volume, or ports or volumes of its task".into());
             }
             let whole = &needed + executor.resources();
-            check_one_tenure_a_name(&whole)?;
-            if self.is_of_another_role(call.place, executor) {
+            check_no_mixed_revocable(&whole)?;
+            if self.is_of_another_role(call.holder, executor) {
                 return Err("Executor runs in another role than the offer's".into());
             }
             match self.executor_like(call, executor) {
@@ -72,7 +72,7 @@ impl Master {
                 }
             }
         }
-        check_one_tenure_a_name(&needed)?;
+        check_no_mixed_revocable(&needed)?;
         if !available.contains(&needed) {
             return Err(format!(
                 "Total resources {needed} required by task and its executor is more than available {available}"
@@ -81,10 +81,10 @@ impl Master {
         Ok(needed)
     }
 
-    fn is_of_another_role(&self, place: Place, executor: &Executor) -> bool {
-        let running = self.find_executor(place.framework, place.agent, executor.id());
+    fn is_of_another_role(&self, holder: Holder, executor: &Executor) -> bool {
+        let running = self.find_executor(holder.framework, holder.agent, executor.id());
         running.is_some_and(|index| {
-            self.agents[place.agent.index()].executors[index].place.role != place.role
+            self.agents[holder.agent.index()].executors[index].holder.role != holder.role
         })
     }
 
@@ -94,7 +94,7 @@ impl Master {
         call: &'a Acceptance,
         executor: &Executor,
     ) -> Option<&'a Executor> {
-        let running = self.executor(call.place.framework, call.place.agent, executor.id());
+        let running = self.executor(call.holder.framework, call.holder.agent, executor.id());
         let mut earlier = call.tasks().filter_map(Task::executor_of);
         running.or_else(|| earlier.find(|other| other.id() == executor.id()))
     }
@@ -135,11 +135,11 @@ impl Master {
         call: &Acceptance,
         operation: &Operation,
     ) -> Result<(), String> {
-        let subscription = &self.frameworks[call.place.framework.index()].subscription();
+        let subscription = &self.frameworks[call.holder.framework.index()].subscription();
         let capabilities = subscription.info.capabilities;
         match operation {
             Operation::Reserve(resources) => {
-                let role = self.allocator.role_name(call.place.role);
+                let role = self.allocator.role_name(call.holder.role);
                 for reservation in
                     resources.entries().filter_map(|entry| entry.reservations.last().cloned())
                 {
@@ -212,7 +212,7 @@ pub fn check_group_executor(executor: &Executor, tasks: &[Task]) -> Result<(), S
 }
 
 /// As in Mesos, a launch may not mix revocable and non-revocable resources of one name.
-fn check_one_tenure_a_name(resources: &Resources) -> Result<(), String> {
+fn check_no_mixed_revocable(resources: &Resources) -> Result<(), String> {
     if resources.is_plain() {
         return Ok(());
     }

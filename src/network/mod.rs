@@ -170,7 +170,7 @@ impl<T> Network<T> {
     }
 
     fn hand_over(&mut self, framework: FrameworkId, calls: &mut Vec<Call>) {
-        self.master.prefetch(framework, calls);
+        self.master.prepare_for_calls(framework, calls);
         calls.drain(..).for_each(|call| self.tell_master(Input::Call(framework, call)));
     }
 

@@ -3,7 +3,7 @@
 
 use super::tournament::{Entry, First, Tournament};
 use super::{is_offered_whole, note_grants};
-use crate::allocator::agent::{Agents, Taker};
+use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::rules::check_capabilities;
@@ -89,8 +89,8 @@ impl Allocator {
     /// Serves these agents up to the first that needs the slow path, and counts those served.
     #[inline(never)]
     fn offer_batch_in_flat_order<const USES_TREE: bool>(&mut self, visits: &[AgentId]) -> usize {
-        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
-        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
+        let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
+        let (hot_states, cached_requirements) = (&mut hot_states[..], &mut cached_requirements[..]);
         let FlatOrder { tournament, lacking, .. } = &mut *self.flat_order;
         let divisor = self.shares.divisor();
         for (index, &id) in visits.iter().enumerate() {
@@ -98,7 +98,7 @@ impl Allocator {
                 continue;
             }
             let (hot, mut refusers) = (&mut hot_states[id.index()], FirstClients::default());
-            let cached = goes_whole_to[id.index()].filter(|_| hot.taker == Taker::NOBODY);
+            let cached = cached_requirements[id.index()].filter(|_| hot.offeree == Offeree::NOBODY);
             let requires = if let Some(requires) = cached {
                 requires
             } else {
@@ -107,9 +107,9 @@ impl Allocator {
                 {
                     return index;
                 }
-                hot.open(cold);
-                let blocked = cold.filters.blocked(&hot.unlisted, &mut self.blocked);
-                goes_whole_to[id.index()] = blocked.is_empty().then_some(cold.requires);
+                hot.take_over_refusal(cold);
+                let blocked = cold.filters.blocked(&hot.free_or_offered, &mut self.blocked);
+                cached_requirements[id.index()] = blocked.is_empty().then_some(cold.requires);
                 refusers = blocked.first;
                 cold.requires
             };
@@ -118,18 +118,18 @@ impl Allocator {
                 unfit.for_each(|(clients, _)| refusers.add_all(*clients));
             }
             refusers.add_all(hot.refused_by);
-            let taker = match tournament.first::<USES_TREE>(refusers) {
-                First::Is(taker) => taker,
+            let offeree = match tournament.first::<USES_TREE>(refusers) {
+                First::Is(offeree) => offeree,
                 First::TooManyRefused => return index,
                 First::AllRefused => {
                     self.visit_states.set(id, VisitState::Asleep);
                     continue;
                 }
             };
-            tournament.grant::<USES_TREE>(taker, &hot.unlisted.plain_quantities(), divisor);
-            hot.taker = Taker::of_whole(taker);
+            tournament.grant::<USES_TREE>(offeree, &hot.free_or_offered.plain_quantities(), divisor);
+            hot.offeree = Offeree::of_whole(offeree);
             self.visit_states.set(id, VisitState::Absent);
-            self.grants.add_hot(taker, id);
+            self.grants.add_hot(offeree, id);
         }
         visits.len()
     }

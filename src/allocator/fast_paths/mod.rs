@@ -6,10 +6,10 @@
 //! and touches the agent's hot state alone. Wherever the cached answer may not hold, it leaves the
 //! agent to the slow path in `visit`.
 //!
-//! | Path | Finds the first client when |
+//! | Path | Used when |
 //! |---|---|
-//! | `single_client` | just one is active and it has no filters, as after a revive |
-//! | `flat` | all are among the first 128 and compete at one level, with no quota |
+//! | `single_client` | just one client is active and it has no filters, as after a revive |
+//! | `flat` | all active clients have ids below 128 and compete at one level, with no quota |
 //! | `tree` | neither holds |
 //!
 //! `recover` takes their offers back.
@@ -41,7 +41,7 @@ impl Allocator {
         for mut batch in visits.chunks(BATCH) {
             self.agents.prefetch_for_stage(batch);
             if single.is_none() {
-                let is_uncached = |id: &AgentId| self.agents.goes_whole_to[id.index()].is_none();
+                let is_uncached = |id: &AgentId| self.agents.cached_requirements[id.index()].is_none();
                 self.agents.prefetch_filters(batch.iter().copied().filter(is_uncached));
             }
             while let [agent, later @ ..] = match single {
@@ -63,8 +63,8 @@ impl Allocator {
             let client = &mut self.clients[id.index()];
             let grants = std::mem::take(&mut client.uncharged_grants);
             let amounts = std::mem::take(&mut client.uncharged);
-            self.shares.charge_unrivalled(client.node, &amounts, grants.into());
-            client.holdings += grants;
+            self.shares.charge_if_uncontested(client.node, &amounts, grants.into());
+            client.holding_count += grants;
         }
     }
 }
@@ -83,8 +83,8 @@ fn note_grants(
     client.uncharged_grants += grants;
 }
 
-/// Asks the rules whether an unconstrained client that has the capabilities which the agent
-/// requires may have all that is free on it. False too if the hot state could not hold that.
+/// Whether the hot state can hold all that is free, and the rules give it all to any unconstrained
+/// client with the required capabilities.
 #[inline(always)]
 fn is_offered_whole(
     id: AgentId,
@@ -95,5 +95,5 @@ fn is_offered_whole(
     hot.can_offer_all(cold, grants)
         && Rules::for_any_client(cold.requires, minimums)
             .offer_for(AgentView::without_hot_offer(id, hot, cold), Basis::FairShare, &mut ())
-            .is_ok_and(|offer| offer.is_same(&hot.unlisted))
+            .is_ok_and(|offer| offer.is_same(&hot.free_or_offered))
 }

@@ -1,7 +1,7 @@
 //! Taking back offers whose resources have stayed in their agents' hot states.
 
 use crate::allocator::Allocator;
-use crate::allocator::agent::{Agents, Taker};
+use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::expiries::Expiry;
@@ -50,17 +50,18 @@ impl Allocator {
         let (hot_states, mut amounts, mut count) = (&mut hot_states[..], Quantities::default(), 0);
         for (agent, resources) in offers.iter().map(&read) {
             let hot = hot_states.get_mut(agent.index());
-            let Some(hot) = hot.filter(|hot| hot.unlisted.is_same(resources)) else {
+            let Some(hot) = hot.filter(|hot| hot.free_or_offered.is_same(resources)) else {
                 break;
             };
-            if hot.taker != Taker::of_whole(id) {
-                // The hot state's refusal is of all that was free, so it cannot hold a filter on less.
-                if hot.taker != Taker::of_cut(id) || filter_until.is_some() {
+            if hot.offeree != Offeree::of_whole(id) {
+                // The hot refusal covers all that was free, so a filter on a part needs the slow
+                // path.
+                if hot.offeree != Offeree::of_part(id) || filter_until.is_some() {
                     break;
                 }
-                hot.unlisted = std::mem::take(&mut remainders[agent.index()]) + &hot.unlisted;
+                hot.free_or_offered = std::mem::take(&mut remainders[agent.index()]) + &hot.free_or_offered;
             }
-            hot.taker = Taker::NOBODY;
+            hot.offeree = Offeree::NOBODY;
             amounts.add_bounded(&resources.plain_quantities());
             self.visit_states.set(agent, VisitState::Due);
             count += 1;
@@ -71,7 +72,7 @@ impl Allocator {
                 filter_until.is_none_or(|until| self.filter_hot_offers(id, agents, until));
             self.may_offer |= any_due || self.ties_agents_together();
             let client = &mut self.clients[id.index()];
-            client.holdings -= count as u32;
+            client.holding_count -= count as u32;
             self.shares.refund(client.node, &amounts);
             self.untrack_if_idle(id);
         }
@@ -86,18 +87,18 @@ impl Allocator {
         agents: impl ExactSizeIterator<Item = AgentId>,
         until: Time,
     ) -> bool {
-        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
-        let (hot_states, line) = (&mut hot_states[..], self.expiries.line(id, until));
+        let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
+        let (hot_states, queue) = (&mut hot_states[..], self.expiries.queue(id, until));
         if !FirstClients::can_hold(id) {
-            line.extend(agents.map(|agent| {
-                goes_whole_to[agent.index()] = None;
+            queue.extend(agents.map(|agent| {
+                cached_requirements[agent.index()] = None;
                 Expiry { until, agent, refusal: cold_states[agent.index()].filters.join_latest(id) }
             }));
             return true;
         }
         let (refuser, active, mut awake) =
             (FirstClients::of(id), self.active.as_first(), agents.len());
-        line.extend(agents.map(|agent| {
+        queue.extend(agents.map(|agent| {
             let hot = &mut hot_states[agent.index()];
             hot.refused_by.add_all(refuser);
             if active.is_some_and(|active| active.is_within(&hot.refused_by)) {

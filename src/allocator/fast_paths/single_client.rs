@@ -3,7 +3,7 @@
 
 use super::{is_offered_whole, note_grants};
 use crate::allocator::Allocator;
-use crate::allocator::agent::{AgentView, Agents, HotState, Taker};
+use crate::allocator::agent::{AgentView, Agents, HotState, Offeree};
 use crate::allocator::client::ClientId;
 use crate::allocator::rules::{Basis, Ceiling, Rules};
 use crate::allocator::shares::NodeId;
@@ -28,8 +28,8 @@ impl Allocator {
         mut visits: &'a [AgentId],
         any_due: &mut bool,
     ) -> &'a [AgentId] {
-        let Agents { hot_states, cold_states, goes_whole_to, remainders, .. } = &mut self.agents;
-        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
+        let Agents { hot_states, cold_states, cached_requirements, remainders, .. } = &mut self.agents;
+        let (hot_states, cached_requirements) = (&mut hot_states[..], &mut cached_requirements[..]);
         let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
         let quota = self.roles[client.role].quota;
         let (mut spare, mut granted) = (self.budget.spare(quota), Quantities::default());
@@ -40,31 +40,31 @@ impl Allocator {
                 visits = later;
                 continue;
             }
-            if hot.taker != Taker::NOBODY {
+            if hot.offeree != Offeree::NOBODY {
                 break;
             }
             let is_capable = |required| client.capabilities.has(required);
-            let mut is_whole = goes_whole_to[agent.index()].is_some_and(is_capable);
+            let mut is_whole = cached_requirements[agent.index()].is_some_and(is_capable);
             if !is_whole {
                 let cold = &mut cold_states[agent.index()];
                 if !cold.suits_fast_paths(&self.grants) || cold.owners.contains(&client.top) {
                     break;
                 }
-                hot.open(cold);
+                hot.take_over_refusal(cold);
                 is_whole = is_capable(cold.requires)
                     && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
-                if is_whole && cold.filters.blocked(&hot.unlisted, &mut self.blocked).is_empty() {
-                    goes_whole_to[agent.index()] = Some(cold.requires);
+                if is_whole && cold.filters.blocked(&hot.free_or_offered, &mut self.blocked).is_empty() {
+                    cached_requirements[agent.index()] = Some(cold.requires);
                 }
             }
-            let mut amounts = hot.unlisted.plain_quantities();
+            let mut amounts = hot.free_or_offered.plain_quantities();
             let is_within_quota = spare.contains(&amounts);
             if !is_whole || !is_within_quota {
                 let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
                 let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
                 let view = AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
                 let Ok(offer) = rules.offer_for(view, Basis::FairShare, &mut ()) else {
-                    // An agent that quota held back stays awake.
+                    // If quota cut the offer the agent stays due, as another agent may free quota.
                     if is_within_quota {
                         self.visit_states.set(agent, VisitState::Asleep);
                     } else {
@@ -76,18 +76,18 @@ impl Allocator {
                 if !HotState::can_hold(&offer) {
                     break;
                 }
-                is_whole = offer.is_same(&hot.unlisted);
+                is_whole = offer.is_same(&hot.free_or_offered);
                 if !is_whole {
-                    let free = std::mem::replace(&mut hot.unlisted, offer);
-                    remainders[agent.index()] = free - &hot.unlisted;
-                    amounts = hot.unlisted.plain_quantities();
+                    let free = std::mem::replace(&mut hot.free_or_offered, offer);
+                    remainders[agent.index()] = free - &hot.free_or_offered;
+                    amounts = hot.free_or_offered.plain_quantities();
                 }
             }
             if is_whole {
-                hot.taker = Taker::of_whole(id);
+                hot.offeree = Offeree::of_whole(id);
                 self.visit_states.set(agent, VisitState::Absent);
             } else {
-                (hot.taker, *any_due) = (Taker::of_cut(id), true);
+                (hot.offeree, *any_due) = (Offeree::of_part(id), true);
             }
             spare -= &amounts;
             granted.add_bounded(&amounts);
@@ -96,7 +96,7 @@ impl Allocator {
         }
         let count = (self.grants.len() - grants_before) as u32;
         note_grants((id, &mut self.clients[id.index()]), (&granted, count), &mut self.uncharged);
-        self.budget.spend_spare(quota, &granted);
+        self.budget.spend_surplus(quota, &granted);
         visits
     }
 }

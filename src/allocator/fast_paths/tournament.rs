@@ -3,7 +3,7 @@
 
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
-use crate::allocator::level::Place;
+use crate::allocator::level::SortKey;
 use crate::resources::{Quantities, ShareDivisor};
 
 /// Entries are indexed by their clients' ids, which must be below this.
@@ -22,7 +22,7 @@ pub(super) struct Entry {
     pub held: Quantities,
     pub grants: u64,
     weight: f64,
-    /// Its rank by name, and below that its id.
+    /// The client's rank by name times `IDS`, plus its id, so that the least key names its client.
     tie_break: usize,
 }
 
@@ -35,7 +35,7 @@ impl Entry {
     fn key(&self, divisor: &ShareDivisor) -> u128 {
         let share = divisor.share(&self.held);
         let share = if self.weight == 1.0 { share } else { share / self.weight };
-        Place::new((share, self.grants), self.tie_break).key()
+        SortKey::new((share, self.grants), self.tie_break).key()
     }
 }
 

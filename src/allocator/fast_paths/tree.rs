@@ -1,7 +1,7 @@
 //! Whole agents, each to the first client in the tree of shares that has not refused it.
 
 use super::{is_offered_whole, note_grants};
-use crate::allocator::agent::{Agent, Agents, HotState, Taker};
+use crate::allocator::agent::{Agent, Agents, HotState, Offeree};
 use crate::allocator::client::{Client, ClientId};
 use crate::allocator::client_set::ClientSet;
 use crate::allocator::quota::Budget;
@@ -13,7 +13,7 @@ use crate::allocator::{Allocator, Capabilities};
 use crate::record::AgentId;
 use crate::resources::Quantities;
 
-/// How a search for the taker of a whole agent ends.
+/// How a search for the offeree of a whole agent ends.
 enum Search {
     Found(ClientId),
     AllRefused,
@@ -44,10 +44,10 @@ impl Searcher<'_> {
     fn search(&mut self, node: NodeId, agent: &WholeAgent<impl Fn(ClientId) -> bool>) -> Search {
         self.shares.prepare(node);
         let mut start = 0;
-        let is_open =
+        let is_unfiltered =
             |sole: Option<ClientId>| sole.is_none_or(|client| !(agent.is_blocked)(client));
         while let Some((position, member)) =
-            self.shares.level(node).find(start, |member| is_open(member.sole))
+            self.shares.level(node).find(start, |member| is_unfiltered(member.sole))
         {
             let search = match member.sole {
                 Some(client) => self.try_client(client, &agent.amounts, agent.requires),
@@ -55,7 +55,7 @@ impl Searcher<'_> {
             };
             match search {
                 Search::Found(_) => {
-                    self.shares.charge_rival(node, position, member.node, &agent.amounts)
+                    self.shares.charge_if_contested(node, position, member.node, &agent.amounts)
                 }
                 Search::NeedsSlowPath => {}
                 Search::AllRefused => {
@@ -95,18 +95,18 @@ impl Searcher<'_> {
         Search::Found(id)
     }
 
-    /// The search for an agent whose cold state must be read. Also gives what the next search needs
-    /// to do without that, if it can.
+    /// Searches for an agent that has no cached answer. Also gives the answer to cache, unless a
+    /// filter in the cold state blocks some client.
     #[inline(never)]
     fn search_cold(
         &mut self,
         (hot, cold): (&mut HotState, &mut Agent),
         scratch: &mut ClientSet,
     ) -> (Search, Option<Capabilities>) {
-        hot.open(cold);
-        let blocked = cold.filters.blocked(&hot.unlisted, scratch);
+        hot.take_over_refusal(cold);
+        let blocked = cold.filters.blocked(&hot.free_or_offered, scratch);
         let is_blocked = |client| hot.refused_by.contains(client) || blocked.contains(client);
-        let (amounts, requires) = (hot.unlisted.plain_quantities(), cold.requires);
+        let (amounts, requires) = (hot.free_or_offered.plain_quantities(), cold.requires);
         let search = self.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked });
         (search, blocked.is_empty().then_some(requires))
     }
@@ -116,8 +116,8 @@ impl Allocator {
     /// Serves these agents up to the first that needs the slow path, and returns those left.
     #[inline(never)]
     pub(super) fn offer_by_tree<'a>(&mut self, visits: &'a [AgentId]) -> &'a [AgentId] {
-        let Agents { hot_states, cold_states, goes_whole_to, .. } = &mut self.agents;
-        let (hot_states, goes_whole_to) = (&mut hot_states[..], &mut goes_whole_to[..]);
+        let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
+        let (hot_states, cached_requirements) = (&mut hot_states[..], &mut cached_requirements[..]);
         let mut searcher = Searcher {
             shares: &mut self.shares,
             clients: &mut self.clients,
@@ -129,14 +129,14 @@ impl Allocator {
             if !self.visit_states.is_due(id) {
                 continue;
             }
-            let (hot, cached) = (&mut hot_states[id.index()], &mut goes_whole_to[id.index()]);
-            let search = if let Some(requires) = cached.filter(|_| hot.taker == Taker::NOBODY) {
+            let (hot, cached) = (&mut hot_states[id.index()], &mut cached_requirements[id.index()]);
+            let search = if let Some(requires) = cached.filter(|_| hot.offeree == Offeree::NOBODY) {
                 if active.is_some_and(|active| active.is_within(&hot.refused_by)) {
                     self.visit_states.set(id, VisitState::Asleep);
                     continue;
                 }
                 let is_blocked = |client| hot.refused_by.contains(client);
-                let amounts = hot.unlisted.plain_quantities();
+                let amounts = hot.free_or_offered.plain_quantities();
                 searcher.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked })
             } else {
                 let cold = &mut cold_states[id.index()];
@@ -150,12 +150,12 @@ impl Allocator {
                 (search, *cached) = searcher.search_cold((hot, cold), &mut self.blocked);
                 search
             };
-            let Search::Found(taker) = search else {
+            let Search::Found(offeree) = search else {
                 return &visits[index..];
             };
-            hot.taker = Taker::of_whole(taker);
+            hot.offeree = Offeree::of_whole(offeree);
             self.visit_states.set(id, VisitState::Absent);
-            self.grants.add_hot(taker, id);
+            self.grants.add_hot(offeree, id);
         }
         &[]
     }

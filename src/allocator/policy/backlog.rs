@@ -241,7 +241,7 @@ impl Backlog {
         room: &Resources,
     ) -> Option<GrantSize> {
         let (agent, offers) = (allocator.agents.get(id).cold, self.offers.get(&id));
-        let used = agent.listed.iter(Held::Allocated).find(|(holder, _)| *holder == group.client);
+        let used = agent.holdings.iter(Held::Allocated).find(|(holder, _)| *holder == group.client);
         group.tasks.fit.size_on(&Opening {
             id,
             info: agent.info.as_deref()?,

@@ -21,9 +21,11 @@ struct Class {
 
 #[derive(Default)]
 pub(in crate::allocator) struct Hosts {
-    /// These three are by agent. A position counts only if the order has the agent there.
+    /// Each agent's host, by agent id.
     table: Vec<Host>,
+    /// Each agent's index in `classes`.
     class_of: Vec<usize>,
+    /// Each agent's index in `order`. It is stale unless `order` has the agent at that index.
     positions: Vec<u32>,
     /// By total and by what is free.
     classes: IndexMap<(Quantities, Quantities), Class, FxBuildHasher>,
@@ -126,8 +128,8 @@ impl Hosts {
         }
     }
 
-    /// The same by a key, which must follow from a host's amounts and is `None` for one to leave
-    /// out. Hosts of equal keys keep their order.
+    /// The hosts of the cycle from position `start` on, by ascending key; equal keys keep the cycle's
+    /// order. The key must depend on a host's amounts alone, and is `None` for a host to leave out.
     pub fn ranked<K: Ord>(
         &self,
         start: usize,

@@ -20,7 +20,7 @@ impl Forecast {
     }
 
     /// The obstacles that stop a part of the offer although the agent and quota have room for it.
-    pub fn refusals(&self) -> impl Iterator<Item = Obstacle> {
+    pub fn blocking_obstacles(&self) -> impl Iterator<Item = Obstacle> {
         let errors = [&self.firm, &self.slack].into_iter().filter_map(|part| part.as_ref().err());
         errors.copied().filter(|obstacle| obstacle.keeps_back_offer())
     }
@@ -38,7 +38,7 @@ impl Probe<'_> {
         let rules = self.rules(self.client(framework, role).ok_or(Obstacle::Inactive)?);
         let forecast = self.add_slack(rules, agent, self.firm_part(rules, role, agent));
         match (&forecast.firm, &forecast.slack) {
-            (Err(obstacle), Err(_)) => Err(forecast.refusals().next().unwrap_or(match obstacle {
+            (Err(obstacle), Err(_)) => Err(forecast.blocking_obstacles().next().unwrap_or(match obstacle {
                 Obstacle::InUse if agent.offers().next().is_some() => Obstacle::HeldInOffers,
                 other => *other,
             })),

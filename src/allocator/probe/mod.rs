@@ -17,7 +17,7 @@ use super::cycle::Stage;
 use super::filters::RefusalId;
 use super::holdings::Held;
 use super::quota::Budget;
-use super::rules::{Asker, Basis, Ceiling, Rules};
+use super::rules::{RuleObserver, Basis, Ceiling, Rules};
 use super::sorter::SorterView;
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
@@ -93,7 +93,7 @@ impl Allocator {
 
 impl Probe<'_> {
     /// The frameworks in the order in which the fair-share stage would offer them this agent.
-    pub fn standings(&self, agent: AgentId) -> Vec<Rank> {
+    pub fn ranks(&self, agent: AgentId) -> Vec<Rank> {
         let allocator = self.allocator;
         let view =
             SorterView::new(allocator, allocator.clock.at(self.now), Stage::FairShares, agent);
@@ -127,7 +127,7 @@ impl Probe<'_> {
             let add_own =
                 |sum: Resources, (other, part)| if other == holder { sum + part } else { sum };
             let offered = agent.offers().fold(Resources::default(), add_own);
-            let allocated = agent.listed.iter(Held::Allocated).fold(Resources::default(), add_own);
+            let allocated = agent.holdings.iter(Held::Allocated).fold(Resources::default(), add_own);
             Holder { framework: client.framework, role: client.role, offered, allocated }
         });
         let mut holders: Vec<_> = holders.collect();
@@ -153,7 +153,7 @@ impl Probe<'_> {
 }
 
 /// An ended filter is dropped only by the next cycle, so a probe must check when each filter ends.
-impl Asker for &Probe<'_> {
+impl RuleObserver for &Probe<'_> {
     fn filter_end(
         &mut self,
         id: ClientId,

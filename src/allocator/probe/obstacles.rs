@@ -4,7 +4,7 @@ use super::{Need, Probe};
 use crate::allocator::Obstacle;
 use crate::allocator::agent::{Agent, AgentView, HotState};
 use crate::allocator::client::ClientId;
-use crate::allocator::rules::{Asker, Rules};
+use crate::allocator::rules::{RuleObserver, Rules};
 use crate::record::AgentId;
 use crate::resources::{Resources, Revocable};
 
@@ -44,7 +44,7 @@ struct Shortfall<'a> {
     rule: Option<Obstacle>,
 }
 
-impl Asker for Shortfall<'_> {
+impl RuleObserver for Shortfall<'_> {
     fn note_cut(&mut self, rule: Obstacle, left: &Resources) {
         if self.rule.is_none() && !self.need.fits(&(left + self.slack)) {
             self.rule = Some(rule);
@@ -85,11 +85,11 @@ impl Probe<'_> {
         if need.fits(&forecast.offer()) {
             return None;
         }
-        let refusal = match need.fits(&rules.slack(agent)) {
-            true => forecast.refusals().max(),
-            false => forecast.refusals().next(),
+        let blocking = match need.fits(&rules.slack(agent)) {
+            true => forecast.blocking_obstacles().max(),
+            false => forecast.blocking_obstacles().next(),
         };
-        Some(self.lack_of_room(client, need, agent).or(refusal).unwrap_or(Obstacle::InUse))
+        Some(self.lack_of_room(client, need, agent).or(blocking).unwrap_or(Obstacle::InUse))
     }
 
     /// Narrows the agent down step by step, and names the step that leaves the task no room.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Need, Probe};
 use crate::allocator::Obstacle;
-use crate::allocator::rules::{Asker, Ceiling};
+use crate::allocator::rules::{RuleObserver, Ceiling};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -28,7 +28,7 @@ struct Cuts<'a> {
     list: SmallVec<[(Obstacle, Resources); 3]>,
 }
 
-impl Asker for Cuts<'_> {
+impl RuleObserver for Cuts<'_> {
     fn note_cut(&mut self, rule: Obstacle, left: &Resources) {
         self.list.push((rule, left + self.slack));
     }
@@ -64,9 +64,9 @@ impl Probe<'_> {
     }
 
     /// [`Obstacle::Inactive`] or [`Obstacle::Suppressed`], if it gets no offers in this role.
-    pub fn absence(&self, framework: FrameworkId, role: RoleId) -> Option<Obstacle> {
+    pub fn why_inactive(&self, framework: FrameworkId, role: RoleId) -> Option<Obstacle> {
         let client = self.client(framework, role);
-        client.map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].absence)
+        client.map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].why_inactive)
     }
 
     /// The framework's room on an agent; `None` if the agent is not offered at all, or the
@@ -97,7 +97,7 @@ impl Probe<'_> {
                 grantable: (!budget.required().is_empty()).then(|| budget.surplus().clamp(pool)),
             };
         };
-        let limit = budget.room(quota);
+        let limit = budget.below_limit(quota);
         QuotaRoom {
             below_limit: (!limit.is_empty()).then(|| limit.clamp(pool)),
             grantable: Some(budget.towards_guarantee(quota, pool).in_all),
@@ -106,7 +106,7 @@ impl Probe<'_> {
 
     /// Whether the minimum or a filter stops an offer on an agent, once quota has cut the offer
     /// down to `most`. If so, gives that obstacle and what would still be offered for the task.
-    pub fn refusal(
+    pub fn blocking_obstacle(
         &self,
         need: &Need<'_>,
         agent: AgentId,
@@ -117,6 +117,6 @@ impl Probe<'_> {
         let ceiling = most.as_ref().map_or(Ceiling::None, Ceiling::Fixed);
         let forecast =
             self.forecast(self.rules(client).within(ceiling).as_if_active(), need, agent);
-        Some((forecast.refusals().max()?, forecast.offer()))
+        Some((forecast.blocking_obstacles().max()?, forecast.offer()))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A bound can only rule a client out. Every grant still comes from the rules.
 
-use super::reaches;
+use super::meets_minimum;
 use crate::allocator::Allocator;
 use crate::allocator::cycle::Stage;
 use crate::allocator::shares::{Kind, NodeId};
@@ -12,7 +12,7 @@ use crate::resources::{Quantities, Resources, Traits};
 
 /// Who could still be offered something on an agent.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::allocator) enum Reach {
+pub(in crate::allocator) enum Eligible {
     Nobody,
     /// Only roles with a reservation there.
     Owners,
@@ -47,10 +47,10 @@ impl Minimums {
 
 impl Allocator {
     /// Works out who could still be offered something in this visit.
-    pub(in crate::allocator) fn update_reach(&self, visit: &mut Visit) {
+    pub(in crate::allocator) fn update_eligible(&self, visit: &mut Visit) {
         let (agent, minimums) = (self.agents.get(visit.agent), &self.settings.min_allocatable);
         let could_do = |offer: &Resources| {
-            !offer.is_empty() && (reaches(minimums, offer) || self.own_minimums > 0)
+            !offer.is_empty() && (meets_minimum(minimums, offer) || self.own_minimums > 0)
         };
         let is_open = match visit.stage {
             Stage::Slack => agent.lending.as_ref().is_some_and(|lending| lending.has_offerable()),
@@ -67,13 +67,13 @@ impl Allocator {
                 if !could_do(&common) && agent.free().traits().any(Traits::RESERVED) {
                     let is_active = |role: &_| self.shares.node(self.roles[*role].node).active > 0;
                     let any_active = agent.owners.iter().any(is_active);
-                    visit.reach = if any_active { Reach::Owners } else { Reach::Nobody };
+                    visit.eligible = if any_active { Eligible::Owners } else { Eligible::Nobody };
                     return;
                 }
                 could_do(&common)
             }
         };
-        visit.reach = if is_open { Reach::Everyone } else { Reach::Nobody };
+        visit.eligible = if is_open { Eligible::Everyone } else { Eligible::Nobody };
     }
 
     /// False if no framework of the role can be offered anything on the agent in the first stage.
@@ -89,19 +89,19 @@ impl Allocator {
     /// The `min_allocatable` entries that a top-level role's quota limits still leave room for.
     /// `None` if the role has no quota, or could get an offer that its limits do not restrict.
     #[inline]
-    pub(in crate::allocator) fn minimums_in_reach(&self, node: NodeId) -> Option<Minimums> {
+    pub(in crate::allocator) fn minimums_within_limit(&self, node: NodeId) -> Option<Minimums> {
         let Kind::Role(role) = self.shares.node(node).kind else {
             return None;
         };
         let role = &self.roles[role];
-        let (room, minimums) = (self.budget.room(role.quota?), &self.settings.min_allocatable);
+        let (room, minimums) = (self.budget.below_limit(role.quota?), &self.settings.min_allocatable);
         // Limits do not bind ranges, sub-roles, reservations or what is revocable.
         let are_binding = !minimums.is_empty()
             && self.own_minimums == 0
             && self.shares.node(node).children == [role.own]
             && role.reserved.is_empty()
             && self.quotas.free_revocable.is_empty();
-        let is_in_reach = |least: &_| room.contains(least) || !self.pool().contains(least);
-        are_binding.then(|| Minimums::such_that(minimums, is_in_reach))
+        let is_within_limit = |least: &_| room.contains(least) || !self.pool().contains(least);
+        are_binding.then(|| Minimums::such_that(minimums, is_within_limit))
     }
 }

@@ -6,7 +6,7 @@
 mod bounds;
 mod obstacle;
 
-pub(super) use bounds::{Minimums, Reach};
+pub(super) use bounds::{Minimums, Eligible};
 pub use obstacle::Obstacle;
 
 use super::agent::AgentView;
@@ -34,7 +34,7 @@ pub(super) enum Basis<'a> {
 
 /// Callbacks by which a caller of the rules learns which rule cut an offer, and says when a filter
 /// ends. A caller that needs neither passes `()`.
-pub(super) trait Asker {
+pub(super) trait RuleObserver {
     /// A rule may have withheld a part of the agent, and `left` is what remains.
     #[inline(always)]
     fn note_cut(&mut self, _rule: Obstacle, _left: &Resources) {}
@@ -47,7 +47,7 @@ pub(super) trait Asker {
     }
 }
 
-impl Asker for () {}
+impl RuleObserver for () {}
 
 /// What bounds the unreserved firm scalars of an offer.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ pub(super) struct Rules<'a> {
     excluded: &'a [bool],
     minimums: &'a [Quantities],
     /// Why the client gets no offers at all, if it is inactive or suppressed.
-    absence: Option<Obstacle>,
+    why_inactive: Option<Obstacle>,
     /// The client whose filters count.
     filtered: Option<ClientId>,
     ceiling: Ceiling<'a>,
@@ -103,7 +103,7 @@ impl<'a> Rules<'a> {
         Self {
             role: Some(&roles[client.role]),
             excluded: &client.excluded,
-            absence: client.absence,
+            why_inactive: client.why_inactive,
             filtered: Some(id),
             borrower: (settings.slack != SlackScheme::Off).then_some((client, clients)),
             ..Self::for_any_client(client.capabilities, minimums)
@@ -118,7 +118,7 @@ impl<'a> Rules<'a> {
             capabilities,
             excluded: &[],
             minimums,
-            absence: None,
+            why_inactive: None,
             filtered: None,
             ceiling: Ceiling::None,
             borrower: None,
@@ -144,7 +144,7 @@ impl<'a> Rules<'a> {
 
     /// As if the client were connected and wanted offers.
     pub fn as_if_active(self) -> Self {
-        Self { absence: None, ..self }
+        Self { why_inactive: None, ..self }
     }
 
     /// As if these resources were what is free on the agent.
@@ -164,14 +164,14 @@ impl<'a> Rules<'a> {
         &self,
         agent: AgentView<'_>,
         basis: Basis<'_>,
-        asker: &mut impl Asker,
+        observer: &mut impl RuleObserver,
     ) -> Result<Resources, Obstacle> {
-        let mut draft = self.draft(agent, basis, asker)?;
+        let mut draft = self.draft(agent, basis, observer)?;
         if let Basis::Pick { request, revocable } = basis {
             draft.resources = draft.resources.find(request, revocable).unwrap_or_default();
         }
         let offer = draft.finish()?;
-        self.absence.map_or(Ok(()), Err)?;
+        self.why_inactive.map_or(Ok(()), Err)?;
 
         let joined;
         let whole = match basis {
@@ -181,12 +181,12 @@ impl<'a> Rules<'a> {
             }
             _ => &offer,
         };
-        if !matches!(basis, Basis::Pick { .. }) && !reaches(self.minimums, whole) {
+        if !matches!(basis, Basis::Pick { .. }) && !meets_minimum(self.minimums, whole) {
             return Err(Obstacle::BelowMinimum);
         }
         if let Some(client) = self.filtered
             && agent.is_refused(client, whole)
-            && let Some(until) = asker.filter_end(client, agent, whole)
+            && let Some(until) = observer.filter_end(client, agent, whole)
         {
             return Err(Obstacle::Filtered(until));
         }
@@ -206,8 +206,8 @@ impl<'a> Rules<'a> {
     }
 
     /// The part of what is free that the role may have and the framework can handle.
-    pub fn usable(&self, agent: AgentView<'_>, asker: &mut impl Asker) -> Resources {
-        self.draft_usable(agent, asker).resources
+    pub fn usable(&self, agent: AgentView<'_>, observer: &mut impl RuleObserver) -> Resources {
+        self.draft_usable(agent, observer).resources
     }
 
     /// All that a pick may draw on.
@@ -222,14 +222,14 @@ impl<'a> Rules<'a> {
         &self,
         agent: AgentView<'_>,
         basis: Basis<'_>,
-        asker: &mut impl Asker,
+        observer: &mut impl RuleObserver,
     ) -> Result<Draft, Obstacle> {
         self.admit(agent)?;
         if let Basis::Slack { .. } = basis {
             return Ok(Draft::new(self.slack(agent), Obstacle::NoRevocable));
         }
-        let mut draft = self.draft_usable(agent, asker);
-        self.apply_quota(&mut draft, basis, asker)?;
+        let mut draft = self.draft_usable(agent, observer);
+        self.apply_quota(&mut draft, basis, observer)?;
         if let Basis::Pick { .. } = basis {
             draft.resources += &self.slack(agent);
         }
@@ -237,7 +237,7 @@ impl<'a> Rules<'a> {
     }
 
     #[inline(always)]
-    fn draft_usable(&self, agent: AgentView<'_>, asker: &mut impl Asker) -> Draft {
+    fn draft_usable(&self, agent: AgentView<'_>, observer: &mut impl RuleObserver) -> Draft {
         let mut draft = Draft::new(self.supply.unwrap_or(agent.free()).clone(), Obstacle::InUse);
         if draft.resources.traits().any(Traits::SPECIAL) {
             // Most roles have no reservation on the agent, which spares comparing names.
@@ -247,16 +247,16 @@ impl<'a> Rules<'a> {
                 Some(role) => draft.resources.allocatable_to(&role.name),
                 None => draft.resources.without(Traits::RESERVED),
             };
-            draft.note_cut(Obstacle::Reserved, asker);
+            draft.note_cut(Obstacle::Reserved, observer);
             let hidden = hidden_from(self.capabilities);
             if draft.resources.traits().any(hidden) {
                 draft.resources = draft.resources.without(hidden);
-                draft.note_cut(Obstacle::Capability, asker);
+                draft.note_cut(Obstacle::Capability, observer);
             }
         }
         if let Some(lending) = agent.lending.as_ref().filter(|_| !self.assumes_empty) {
             draft.resources -= lending.held_back();
-            draft.note_cut(Obstacle::SlackHeldBack, asker);
+            draft.note_cut(Obstacle::SlackHeldBack, observer);
         }
         draft
     }
@@ -266,7 +266,7 @@ impl<'a> Rules<'a> {
         &self,
         draft: &mut Draft,
         basis: Basis<'_>,
-        asker: &mut impl Asker,
+        observer: &mut impl RuleObserver,
     ) -> Result<(), Obstacle> {
         match (basis, self.ceiling, self.role.and_then(|role| role.quota)) {
             (Basis::Guarantee | Basis::Pick { .. }, Ceiling::Budget(budget), Some(quota)) => {
@@ -275,17 +275,17 @@ impl<'a> Rules<'a> {
                 if allowed.guaranteed.is_empty() && matches!(basis, Basis::Guarantee) {
                     return Err(Obstacle::NothingGuaranteed);
                 }
-                draft.chop(&Limits::at(&allowed.below_limit, &plain), Obstacle::QuotaLimit, asker);
-                draft.chop(&Limits::at(&allowed.in_all, &plain), Obstacle::QuotaHeadroom, asker);
+                draft.chop(&Limits::at(&allowed.below_limit, &plain), Obstacle::QuotaLimit, observer);
+                draft.chop(&Limits::at(&allowed.in_all, &plain), Obstacle::QuotaHeadroom, observer);
             }
             (Basis::Guarantee, ..) => return Err(Obstacle::NothingGuaranteed),
             (_, Ceiling::None, _) => {}
-            (_, Ceiling::Fixed(most), _) => draft.chop(most, Obstacle::QuotaLimit, asker),
+            (_, Ceiling::Fixed(most), _) => draft.chop(most, Obstacle::QuotaLimit, observer),
             (_, Ceiling::Budget(budget), quota) => {
                 if let Some(quota) = quota {
-                    draft.chop(budget.room(quota), Obstacle::QuotaLimit, asker);
+                    draft.chop(budget.below_limit(quota), Obstacle::QuotaLimit, observer);
                 }
-                draft.chop(budget.surplus(), Obstacle::QuotaHeadroom, asker);
+                draft.chop(budget.surplus(), Obstacle::QuotaHeadroom, observer);
             }
         }
         Ok(())
@@ -336,17 +336,17 @@ impl Draft {
     }
 
     #[inline(always)]
-    fn note_cut(&mut self, rule: Obstacle, asker: &mut impl Asker) {
-        asker.note_cut(rule, &self.resources);
+    fn note_cut(&mut self, rule: Obstacle, observer: &mut impl RuleObserver) {
+        observer.note_cut(rule, &self.resources);
         if !self.was_emptied && self.resources.is_empty() {
             (self.emptied_by, self.was_emptied) = (rule, true);
         }
     }
 
     #[inline(always)]
-    fn chop(&mut self, limits: &Limits, rule: Obstacle, asker: &mut impl Asker) {
+    fn chop(&mut self, limits: &Limits, rule: Obstacle, observer: &mut impl RuleObserver) {
         if self.resources.chop(limits) {
-            self.note_cut(rule, asker);
+            self.note_cut(rule, observer);
         }
     }
 
@@ -383,6 +383,6 @@ fn hidden_from(capabilities: Capabilities) -> Traits {
 
 /// Whether an offer holds one of these minimums in full. An empty list sets no minimum.
 #[inline(always)]
-fn reaches(minimums: &[Quantities], offer: &Resources) -> bool {
+fn meets_minimum(minimums: &[Quantities], offer: &Resources) -> bool {
     minimums.is_empty() || minimums.iter().any(|minimum| offer.covers(minimum))
 }

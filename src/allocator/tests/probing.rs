@@ -90,7 +90,7 @@ fn standings_come_in_the_order_of_the_next_offers() {
     rig.launch(first, AGENT, "cpus:1");
     let probe = rig.allocator.probe(rig.now);
     let rows: Vec<_> = probe
-        .standings(AGENT)
+        .ranks(AGENT)
         .iter()
         .map(|row| (row.framework, row.role_share, row.active))
         .collect();

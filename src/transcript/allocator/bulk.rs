@@ -116,7 +116,7 @@ impl Replay<'_> {
         stopwatch.resume();
         let until = self.filter_end(refuse_seconds);
         for (rests, launches) in self.pending.chunks(BATCH).zip(launches.chunks(BATCH)) {
-            self.allocator.foresee(rests.iter().map(|rest| rest.agent));
+            self.allocator.prefetch_agents(rests.iter().map(|rest| rest.agent));
             for (&Grant { framework, role, agent, ref resources }, fits) in
                 rests.iter().zip(launches)
             {
@@ -140,7 +140,7 @@ impl Replay<'_> {
         }
         for start in (0..count).step_by(BATCH) {
             let size = BATCH.min(count - start);
-            self.allocator.foresee(self.tasks.range(..size).map(|task| task.agent));
+            self.allocator.prefetch_agents(self.tasks.range(..size).map(|task| task.agent));
             for Grant { framework, role, agent, resources } in self.tasks.drain(..size) {
                 self.allocator.recover_allocated(framework, role, agent, &resources);
             }

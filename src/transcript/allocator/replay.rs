@@ -320,14 +320,14 @@ impl<'a> Replay<'a> {
     }
 
     pub fn shares(&self) -> Vec<ShareRow> {
-        let standings = self.allocator.probe(self.now).standings(AgentId::from_index(0));
-        let rows = standings.into_iter().map(|standing| ShareRow {
-            framework: self.transcript.frameworks.name(standing.framework.index()).into(),
-            role: self.allocator.role_name(standing.role).into(),
-            role_share: standing.role_share,
-            share: standing.share,
-            grants: standing.grants,
-            active: standing.active,
+        let ranks = self.allocator.probe(self.now).ranks(AgentId::from_index(0));
+        let rows = ranks.into_iter().map(|rank| ShareRow {
+            framework: self.transcript.frameworks.name(rank.framework.index()).into(),
+            role: self.allocator.role_name(rank.role).into(),
+            role_share: rank.role_share,
+            share: rank.share,
+            grants: rank.grants,
+            active: rank.active,
         });
         rows.collect()
     }

@@ -120,7 +120,7 @@ impl Observed {
                 Some(AgentMode::Draining) => "draining",
                 Some(AgentMode::Drained) => "drained",
             };
-            let offered = sum(master.standing_offers(agent).map(|offer| offer.resources()));
+            let offered = sum(master.outstanding_offers(agent).map(|offer| offer.resources()));
             let (total, used) = (master.agent_total(agent).to_string(), sum(master.used_on(agent)));
             self.outputs
                 .add(Field::Books, vec![self.agent(agent), mode.into(), total, used, offered]);

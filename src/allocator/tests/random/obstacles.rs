@@ -47,7 +47,7 @@ impl Pair {
     ) -> bool {
         let (framework, role, agent) = self.ids(place);
         let (probe, has_policy) = (self.fast.probe(self.model.now), self.script.is_some());
-        probe.standings(agent);
+        probe.ranks(agent);
         let offer = self.model.offer_alone(place, has_policy);
         if !has_policy {
             let expected = Some(offer.clone()).filter(|offer| !offer.is_empty());
