@@ -175,11 +175,12 @@ impl Allocator {
 
     fn refresh_activity(&mut self, id: ClientId) {
         let client = &mut self.clients[id.index()];
-        client.why_inactive = if self.frameworks[client.framework.index()].active && client.subscribed {
-            client.suppressed.then_some(Obstacle::Suppressed)
-        } else {
-            Some(Obstacle::Inactive)
-        };
+        client.why_inactive =
+            if self.frameworks[client.framework.index()].active && client.subscribed {
+                client.suppressed.then_some(Obstacle::Suppressed)
+            } else {
+                Some(Obstacle::Inactive)
+            };
         let active = client.why_inactive.is_none();
         if active {
             self.active.insert(id);

@@ -157,7 +157,10 @@ impl Allocator {
         self.grants.list.iter().map(move |&Entry { client, source }| {
             let (agent, resources) = match agents.get(source as usize) {
                 Some(hot) => {
-                    debug_assert!(hot.offeree.client() == Some(client), "a grant was read too late");
+                    debug_assert!(
+                        hot.offeree.client() == Some(client),
+                        "a grant was read too late"
+                    );
                     (AgentId(source), &hot.free_or_offered)
                 }
                 None => (parts[!source as usize].agent, &parts[!source as usize].resources),

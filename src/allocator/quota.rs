@@ -100,7 +100,8 @@ impl Budget {
     /// The most that the second stage can still grant a role.
     #[inline]
     pub fn spare(&self, quota: Option<usize>) -> Limits {
-        quota.map_or_else(|| self.surplus.clone(), |index| self.surplus.min(self.below_limit(index)))
+        quota
+            .map_or_else(|| self.surplus.clone(), |index| self.surplus.min(self.below_limit(index)))
     }
 
     /// Takes note of a grant of the second stage, unless quota would cut these amounts down.

@@ -107,7 +107,8 @@ impl Allocator {
             return;
         }
         let reserved = lendable.quantities();
-        let idle = agent.holdings.iter(Held::Allocated).fold(lendable, |idle, (_, used)| idle - used);
+        let idle =
+            agent.holdings.iter(Held::Allocated).fold(lendable, |idle, (_, used)| idle - used);
         let lending = agent.lending.get_or_insert_default();
         (lending.reserved, lending.idle) = (reserved, idle);
         self.change_lent(id, |_| {});

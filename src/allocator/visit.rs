@@ -4,7 +4,7 @@ use super::Allocator;
 use super::client::ClientId;
 use super::cycle::Stage;
 use super::level::{Level, Member};
-use super::rules::{RuleObserver, Basis, Minimums, Obstacle, Eligible};
+use super::rules::{Basis, Eligible, Minimums, Obstacle, RuleObserver};
 use super::shares::{Kind, NodeId, Shares};
 use super::sorter::SorterView;
 use crate::record::AgentId;

@@ -250,7 +250,9 @@ impl Snapshot<'_> {
             let declined = answer.declined.as_ref();
             declined.is_some_and(|offer| shape.fits(offer))
         });
-        if let Some((obstacle, offered)) = self.probe.blocking_obstacle(&shape.need(), agent, pending.most) {
+        if let Some((obstacle, offered)) =
+            self.probe.blocking_obstacle(&shape.need(), agent, pending.most)
+        {
             let withheld = count.saturating_sub(shape.count_in(&offered));
             let reason = match (obstacle, answer) {
                 (Obstacle::BelowMinimum, _) => Reason::BelowMinimum,

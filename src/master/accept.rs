@@ -159,7 +159,12 @@ impl Master {
     fn add_launch(&self, call: &mut Acceptance, task: Task, is_in_group: bool) {
         let starts_executor =
             task.executor_of().is_some_and(|executor| self.executor_like(call, executor).is_none());
-        call.launches.push(AcceptedTask { holder: call.holder, task, is_in_group, starts_executor });
+        call.launches.push(AcceptedTask {
+            holder: call.holder,
+            task,
+            is_in_group,
+            starts_executor,
+        });
     }
 
     fn accept_conversion(&mut self, call: &mut Acceptance, operation: &Operation) {

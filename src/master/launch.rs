@@ -36,7 +36,11 @@ impl Master {
         executor: Option<ExecutorKey>,
         is_in_group: bool,
     ) -> Launch {
-        self.tasks.insert(task.id(), holder.agent, KnownTask::new(holder, &task, executor, self.now));
+        self.tasks.insert(
+            task.id(),
+            holder.agent,
+            KnownTask::new(holder, &task, executor, self.now),
+        );
         let checkpoint = self.frameworks[holder.framework.index()].subscription().checkpoint;
         Launch { framework: holder.framework, task, executor, is_in_group, checkpoint }
     }

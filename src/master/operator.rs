@@ -154,7 +154,8 @@ impl Master {
             OperatorCall::Reactivate => self.reactivate(member?),
             OperatorCall::MarkGone if membership == Membership::Gone => Ok(0),
             OperatorCall::MarkGone => {
-                let agent = member.map_err(|HttpError(_, message)| HttpError(NOT_FOUND, message))?;
+                let agent =
+                    member.map_err(|HttpError(_, message)| HttpError(NOT_FOUND, message))?;
                 let rescinded = self.rescind_all_on(agent);
                 self.mark_gone(agent);
                 Ok(rescinded)

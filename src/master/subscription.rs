@@ -120,7 +120,11 @@ impl Master {
     }
 
     /// Sends a message that Mesos would not send, but only to a framework that `reconciles`.
-    pub(super) fn send_if_reconciling(&mut self, framework: FrameworkId, message: Message<'static>) {
+    pub(super) fn send_if_reconciling(
+        &mut self,
+        framework: FrameworkId,
+        message: Message<'static>,
+    ) {
         if self.frameworks[framework.index()].subscription.reconciles {
             self.send(framework, message);
         }

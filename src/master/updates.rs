@@ -79,7 +79,10 @@ impl Master {
         while let Some(index) = self.agents[agent.index()].executors.iter().position(&chosen) {
             let known = self.forget_executor(agent, index);
             let executor = known.executor.id();
-            self.send_if_reconciling(known.holder.framework, Message::ExecutorExited { agent, executor });
+            self.send_if_reconciling(
+                known.holder.framework,
+                Message::ExecutorExited { agent, executor },
+            );
         }
     }
 

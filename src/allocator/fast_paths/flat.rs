@@ -126,7 +126,11 @@ impl Allocator {
                     continue;
                 }
             };
-            tournament.grant::<USES_TREE>(offeree, &hot.free_or_offered.plain_quantities(), divisor);
+            tournament.grant::<USES_TREE>(
+                offeree,
+                &hot.free_or_offered.plain_quantities(),
+                divisor,
+            );
             hot.offeree = Offeree::of_whole(offeree);
             self.visit_states.set(id, VisitState::Absent);
             self.grants.add_hot(offeree, id);

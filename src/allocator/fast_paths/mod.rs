@@ -41,7 +41,8 @@ impl Allocator {
         for mut batch in visits.chunks(BATCH) {
             self.agents.prefetch_for_stage(batch);
             if single.is_none() {
-                let is_uncached = |id: &AgentId| self.agents.cached_requirements[id.index()].is_none();
+                let is_uncached =
+                    |id: &AgentId| self.agents.cached_requirements[id.index()].is_none();
                 self.agents.prefetch_filters(batch.iter().copied().filter(is_uncached));
             }
             while let [agent, later @ ..] = match single {

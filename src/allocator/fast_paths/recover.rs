@@ -59,7 +59,8 @@ impl Allocator {
                 if hot.offeree != Offeree::of_part(id) || filter_until.is_some() {
                     break;
                 }
-                hot.free_or_offered = std::mem::take(&mut remainders[agent.index()]) + &hot.free_or_offered;
+                hot.free_or_offered =
+                    std::mem::take(&mut remainders[agent.index()]) + &hot.free_or_offered;
             }
             hot.offeree = Offeree::NOBODY;
             amounts.add_bounded(&resources.plain_quantities());

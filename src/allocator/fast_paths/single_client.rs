@@ -28,7 +28,8 @@ impl Allocator {
         mut visits: &'a [AgentId],
         any_due: &mut bool,
     ) -> &'a [AgentId] {
-        let Agents { hot_states, cold_states, cached_requirements, remainders, .. } = &mut self.agents;
+        let Agents { hot_states, cold_states, cached_requirements, remainders, .. } =
+            &mut self.agents;
         let (hot_states, cached_requirements) = (&mut hot_states[..], &mut cached_requirements[..]);
         let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
         let quota = self.roles[client.role].quota;
@@ -53,7 +54,9 @@ impl Allocator {
                 hot.take_over_refusal(cold);
                 is_whole = is_capable(cold.requires)
                     && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
-                if is_whole && cold.filters.blocked(&hot.free_or_offered, &mut self.blocked).is_empty() {
+                if is_whole
+                    && cold.filters.blocked(&hot.free_or_offered, &mut self.blocked).is_empty()
+                {
                     cached_requirements[agent.index()] = Some(cold.requires);
                 }
             }

@@ -38,10 +38,12 @@ impl Probe<'_> {
         let rules = self.rules(self.client(framework, role).ok_or(Obstacle::Inactive)?);
         let forecast = self.add_slack(rules, agent, self.firm_part(rules, role, agent));
         match (&forecast.firm, &forecast.slack) {
-            (Err(obstacle), Err(_)) => Err(forecast.blocking_obstacles().next().unwrap_or(match obstacle {
-                Obstacle::InUse if agent.offers().next().is_some() => Obstacle::HeldInOffers,
-                other => *other,
-            })),
+            (Err(obstacle), Err(_)) => {
+                Err(forecast.blocking_obstacles().next().unwrap_or(match obstacle {
+                    Obstacle::InUse if agent.offers().next().is_some() => Obstacle::HeldInOffers,
+                    other => *other,
+                }))
+            }
             _ => Ok(forecast.offer()),
         }
     }

@@ -17,7 +17,7 @@ use super::cycle::Stage;
 use super::filters::RefusalId;
 use super::holdings::Held;
 use super::quota::Budget;
-use super::rules::{RuleObserver, Basis, Ceiling, Rules};
+use super::rules::{Basis, Ceiling, RuleObserver, Rules};
 use super::sorter::SorterView;
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
@@ -127,7 +127,8 @@ impl Probe<'_> {
             let add_own =
                 |sum: Resources, (other, part)| if other == holder { sum + part } else { sum };
             let offered = agent.offers().fold(Resources::default(), add_own);
-            let allocated = agent.holdings.iter(Held::Allocated).fold(Resources::default(), add_own);
+            let allocated =
+                agent.holdings.iter(Held::Allocated).fold(Resources::default(), add_own);
             Holder { framework: client.framework, role: client.role, offered, allocated }
         });
         let mut holders: Vec<_> = holders.collect();

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Need, Probe};
 use crate::allocator::Obstacle;
-use crate::allocator::rules::{RuleObserver, Ceiling};
+use crate::allocator::rules::{Ceiling, RuleObserver};
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -66,7 +66,8 @@ impl Probe<'_> {
     /// [`Obstacle::Inactive`] or [`Obstacle::Suppressed`], if it gets no offers in this role.
     pub fn why_inactive(&self, framework: FrameworkId, role: RoleId) -> Option<Obstacle> {
         let client = self.client(framework, role);
-        client.map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].why_inactive)
+        client
+            .map_or(Some(Obstacle::Inactive), |id| self.allocator.clients[id.index()].why_inactive)
     }
 
     /// The framework's room on an agent; `None` if the agent is not offered at all, or the

@@ -94,7 +94,8 @@ impl Allocator {
             return None;
         };
         let role = &self.roles[role];
-        let (room, minimums) = (self.budget.below_limit(role.quota?), &self.settings.min_allocatable);
+        let (room, minimums) =
+            (self.budget.below_limit(role.quota?), &self.settings.min_allocatable);
         // Limits do not bind ranges, sub-roles, reservations or what is revocable.
         let are_binding = !minimums.is_empty()
             && self.own_minimums == 0

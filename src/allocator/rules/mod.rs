@@ -6,7 +6,7 @@
 mod bounds;
 mod obstacle;
 
-pub(super) use bounds::{Minimums, Eligible};
+pub(super) use bounds::{Eligible, Minimums};
 pub use obstacle::Obstacle;
 
 use super::agent::AgentView;
@@ -275,7 +275,11 @@ impl<'a> Rules<'a> {
                 if allowed.guaranteed.is_empty() && matches!(basis, Basis::Guarantee) {
                     return Err(Obstacle::NothingGuaranteed);
                 }
-                draft.chop(&Limits::at(&allowed.below_limit, &plain), Obstacle::QuotaLimit, observer);
+                draft.chop(
+                    &Limits::at(&allowed.below_limit, &plain),
+                    Obstacle::QuotaLimit,
+                    observer,
+                );
                 draft.chop(&Limits::at(&allowed.in_all, &plain), Obstacle::QuotaHeadroom, observer);
             }
             (Basis::Guarantee, ..) => return Err(Obstacle::NothingGuaranteed),

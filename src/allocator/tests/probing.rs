@@ -89,11 +89,8 @@ fn standings_come_in_the_order_of_the_next_offers() {
     rig.cycle();
     rig.launch(first, AGENT, "cpus:1");
     let probe = rig.allocator.probe(rig.now);
-    let rows: Vec<_> = probe
-        .ranks(AGENT)
-        .iter()
-        .map(|row| (row.framework, row.role_share, row.active))
-        .collect();
+    let rows: Vec<_> =
+        probe.ranks(AGENT).iter().map(|row| (row.framework, row.role_share, row.active)).collect();
     assert_eq!(rows, [(second, 0.0, true), (first, 0.5, true), (asleep, 0.0, false)]);
     let holders = probe.holders(AGENT);
     assert_eq!(
