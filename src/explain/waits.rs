@@ -170,7 +170,7 @@ impl Waits {
     }
 
     fn queue(&mut self, now: Time, id: JobId, tasks: std::ops::Range<u32>, request: &Resources) {
-        let constrained = self.job_of_line(id);
+        let constrained = self.job_of_queue(id);
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
@@ -333,7 +333,7 @@ impl Waits {
         }
     }
 
-    fn close_empty_lines(&mut self) {
+    fn close_empty_queues(&mut self) {
         for index in (0..self.queues.len()).rev() {
             if self.queues[index].tasks == 0
                 && let Some((shape, queue)) = self.queues.swap_remove_index(index)
@@ -353,10 +353,10 @@ impl Waits {
         self.moves.clear();
         if let Some(state) = simulation.scheduler() {
             self.release_beneficiaries(start, state);
-            self.close_empty_lines();
+            self.close_empty_queues();
             return self.look_at_scheduler(start, state);
         }
-        self.close_empty_lines();
+        self.close_empty_queues();
         self.note_evictions(simulation);
         let mut now = start;
         loop {
@@ -415,6 +415,6 @@ impl Waits {
         while let Some((&job, _)) = self.jobs.first_key_value() {
             self.end_job(end, job);
         }
-        self.close_empty_lines();
+        self.close_empty_queues();
     }
 }

@@ -1,18 +1,18 @@
-//! How the time of a line's tasks is split among causes.
+//! How the time of a queue's tasks is split among causes.
 //!
 //! The first tasks take the places that are unused, nearest to running first. Any beyond those
 //! wait for places to turn over, and share out their time as all places stand, used ones included.
 
-use super::Line;
+use super::Queue;
 use crate::allocator::Obstacle;
 use crate::engine::Time;
 use crate::explain::cause::{Blame, Reason};
+use crate::explain::cluster_view::ClusterView;
 use crate::explain::gang::Gang;
 use crate::explain::places::Shape;
-use crate::explain::scene::Scene;
 use crate::resources::{Quantities, Revocable, Scalar};
 
-impl Line {
+impl Queue {
     /// Shares out the time since the last call, in whole microseconds that add up to it.
     pub fn count_until(&mut self, now: Time) {
         let span = (now - std::mem::replace(&mut self.counted_until, now)).as_micros();
@@ -36,14 +36,15 @@ impl Line {
     }
 
     /// Has all its tasks wait for one reason from now on.
-    pub fn wait_for(&mut self, now: Time, reason: Reason, scene: &Scene) {
-        let holder = scene.top_holders.get(self.size.1).copied().flatten();
+    pub fn wait_for(&mut self, now: Time, reason: Reason, cluster: &ClusterView) {
+        let holder = cluster.top_holders.get(self.size.1).copied().flatten();
         let is_full = matches!(reason, Reason::ClusterFull | Reason::AwaitsWholeRoom);
         self.count_until(now);
         self.mix.clear();
         self.mix.push((Blame { reason, culprit: holder.filter(|_| is_full) }, 1.0));
         if reason == Reason::ClusterFull {
-            let places = self.overtakers.places(&self.request, &(&scene.capacity - &scene.used));
+            let places =
+                self.overtakers.places(&self.request, &(&cluster.capacity - &cluster.used));
             let overtaken = places.min(self.tasks);
             self.mix[0].1 = (self.tasks - overtaken) as f64;
             self.mix.push((self.overtakers.blame(), overtaken as f64));
@@ -61,11 +62,11 @@ impl Line {
         }
     }
 
-    /// Works out how time is split from now on. `claims` is the sum over all lines.
+    /// Works out how time is split from now on. `claims` is the sum over all queues.
     pub fn remix(
         &mut self,
         shape: &Shape,
-        (scene, now): (&Scene, Time),
+        (cluster, now): (&ClusterView, Time),
         claims: f64,
         mix: &mut Vec<(Blame, f64)>,
     ) {
@@ -79,7 +80,7 @@ impl Line {
                 mix.push((Reason::Suppressed.into(), 1.0));
             }
             _ => {
-                let rest = self.list_places(shape, scene, mix);
+                let rest = self.list_places(shape, cluster, mix);
                 let rivals = (claims / self.size.0.max(f64::MIN_POSITIVE)).min(1e18).round();
                 let has_rivals = self.claim() > 0.0;
                 let tasks = (self.tasks as f64).max(if has_rivals { rivals } else { 0.0 });
@@ -96,10 +97,10 @@ impl Line {
     fn list_places(
         &self,
         shape: &Shape,
-        scene: &Scene,
+        cluster: &ClusterView,
         list: &mut Vec<(Blame, f64)>,
     ) -> (Blame, f64) {
-        let own = &scene.frameworks[shape.framework.index()];
+        let own = &cluster.frameworks[shape.framework.index()];
         let (mut below_limit, mut grantable) = self.allowed;
         let is_limited = below_limit < u64::MAX;
         let within_reach = self
@@ -151,31 +152,32 @@ impl Line {
         let away = self.sums.get(&Reason::AgentsDown.into()).unwrap_or(&0);
         let used = total.saturating_sub(unused);
         let pooled = match shape.request.quantities() == self.request && !self.request.is_empty() {
-            true => scene.pooled.count_of(&self.request),
+            true => cluster.pooled.count_of(&self.request),
             false => 0,
         };
         let scattered = pooled.saturating_sub(unused - away).min(used);
         list.push((Reason::Fragmented.into(), scattered as f64));
-        let overtaken = self.overtakers.places(&self.request, &scene.pooled).min(used - scattered);
+        let overtaken =
+            self.overtakers.places(&self.request, &cluster.pooled).min(used - scattered);
         list.push((self.overtakers.blame(), overtaken as f64));
-        (self.blame_holder(shape, scene), (used - scattered - overtaken) as f64)
+        (self.blame_holder(shape, cluster), (used - scattered - overtaken) as f64)
     }
 
-    fn blame_holder(&self, shape: &Shape, scene: &Scene) -> Blame {
-        let Some(holder) = scene.top_holders.get(self.size.1).copied().flatten() else {
+    fn blame_holder(&self, shape: &Shape, cluster: &ClusterView) -> Blame {
+        let Some(holder) = cluster.top_holders.get(self.size.1).copied().flatten() else {
             return Reason::ClusterFull.into();
         };
         let (own, other) =
-            (&scene.frameworks[shape.framework.index()], &scene.frameworks[holder.index()]);
+            (&cluster.frameworks[shape.framework.index()], &cluster.frameworks[holder.index()]);
         let has_launched = |launched: &Option<(Time, Quantities)>| {
             launched.as_ref().is_some_and(|(at, _)| *at > self.since)
         };
         let is_smaller = |(_, size): &(Time, Quantities)| !size.contains(&self.request);
         let ranks_by_another = || {
-            let share = own.used.dominant_share(&scene.capacity);
+            let share = own.used.dominant_share(&cluster.capacity);
             own.used.iter().any(|(name, held)| {
                 self.request.get(name) == Scalar::ZERO
-                    && held.to_f64() / scene.capacity.get(name).to_f64() == share
+                    && held.to_f64() / cluster.capacity.get(name).to_f64() == share
             })
         };
         let reason = if holder == shape.framework || !has_launched(&other.launched) {

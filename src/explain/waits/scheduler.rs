@@ -33,22 +33,22 @@ fn reason_for(noted: Option<WaitCause>, shortage: Option<Shortage>) -> Reason {
 }
 
 impl Waits {
-    /// The job that a line needs to itself: one with constraints, or a gang of which the scheduler
+    /// The job that a queue needs to itself: one with constraints, or a gang of which the scheduler
     /// has said nothing, since it may be too large as a whole.
-    pub(super) fn job_of_line(&self, id: JobId) -> Option<JobId> {
+    pub(super) fn job_of_queue(&self, id: JobId) -> Option<JobId> {
         let job = self.jobs.get(&id)?;
         let is_gang = !self.has_offers && self.gangs.are_of(job.framework) && job.noted.is_none();
         (is_gang || self.kinds[&job.kind].1).then_some(id)
     }
 
-    /// Moves a job's pending tasks to the lines of this cause.
+    /// Moves a job's pending tasks to the queues of this cause.
     pub(super) fn note_cause(&mut self, now: Time, id: JobId, noted: Option<WaitCause>) {
         let Some(job) = self.jobs.get_mut(&id).filter(|job| job.noted != noted) else {
             return;
         };
         job.noted = noted;
         let mut batches = std::mem::take(&mut job.batches);
-        let (constrained, mut last) = (self.job_of_line(id), u32::MAX);
+        let (constrained, mut last) = (self.job_of_queue(id), u32::MAX);
         for (&first, batch) in batches.iter_mut().rev() {
             let after = Rc::new(Shape { noted, constrained, ..(*batch.shape).clone() });
             let before = std::mem::replace(&mut batch.shape, after);
@@ -74,11 +74,11 @@ impl Waits {
     }
 
     pub(super) fn look_at_scheduler(&mut self, now: Time, state: &State) {
-        self.scene.find_top_holders();
-        for (shape, line) in &mut self.lines {
+        self.cluster.find_top_holders();
+        for (shape, queue) in &mut self.queues {
             let job = shape.constrained.and_then(|job| state.book(shape.framework).job(job));
             let shortage = state.shortage(shape.framework, &shape.request, job);
-            line.wait_for(now, reason_for(shape.noted, shortage), &self.scene);
+            queue.wait_for(now, reason_for(shape.noted, shortage), &self.cluster);
         }
     }
 }
