@@ -55,7 +55,7 @@ pub use demand::{Demand, GrantSize, Opening, PendingTasks, TaskFit};
 pub use grants::{Cycle, Grant};
 pub use policy::{Claim, Host, POLICIES, Pick, Policy, Round};
 pub use prefetch::BATCH;
-pub use probe::{EmptyFit, Need, Probe, Rank, scalar_part};
+pub use probe::{EmptyFit, Need, Probe, Rank};
 pub use rules::Obstacle;
 pub use settings::{AgentOrder, AllocatorSettings, SlackScheme};
 pub use slack::SlackBooks;

@@ -19,6 +19,8 @@ pub struct AgentView {
     pub round: Option<Round>,
     /// The latest answers of frameworks that had work waiting.
     pub answers: FxHashMap<FrameworkId, Answer>,
+    /// Its offers, kept only where grants travel, since those leave no record until they arrive.
+    offers: Vec<(FrameworkId, Resources)>,
     is_touched: bool,
 }
 
@@ -82,7 +84,6 @@ pub struct ClusterView {
     active_agents: usize,
     must_touch_all: bool,
     has_other_holdings: bool,
-    /// Grants that travel leave no record until they arrive.
     has_silent_grants: bool,
 }
 
@@ -206,13 +207,24 @@ impl ClusterView {
     /// Brings the views of the agents that this instant touched up to date.
     pub fn refresh(&mut self, master: &Master, probe: &Probe<'_>) {
         self.changes.clear();
+        if self.has_silent_grants {
+            self.touch_where_offers_differ(probe);
+        }
         self.review_touched(master, probe);
-        if std::mem::take(&mut self.must_touch_all)
-            || self.has_silent_grants
-            || self.active_agents != probe.active_agents()
-        {
+        if std::mem::take(&mut self.must_touch_all) || self.active_agents != probe.active_agents() {
             self.touched.extend((0..self.agents.len()).map(AgentId::from_index));
             self.review_touched(master, probe);
+        }
+    }
+
+    fn touch_where_offers_differ(&mut self, probe: &Probe<'_>) {
+        for agent in (0..self.agents.len()).map(AgentId::from_index) {
+            let known = &mut self.agents[agent.index()].offers;
+            if !probe.offers(agent).eq(known.iter().map(|(holder, offer)| (*holder, offer))) {
+                known.clear();
+                known.extend(probe.offers(agent).map(|(holder, offer)| (holder, offer.clone())));
+                self.touch(agent);
+            }
         }
     }
 

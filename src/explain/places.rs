@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cause::{Blame, Reason};
 use super::cluster_view::{AgentView, ClusterView};
 use super::gang::Gang;
-use crate::allocator::{Need, Obstacle, Probe, scalar_part};
+use crate::allocator::{Need, Obstacle, Probe};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Job;
 use crate::master::Master;
@@ -40,7 +40,7 @@ impl Shape {
 
     /// The same shape without what it asks of an agent's ranges and sets, if it asks for any.
     pub fn without_ports(&self, total: &Resources) -> Option<Self> {
-        let request = (!self.request.is_plain()).then(|| scalar_part(&self.request, total))?;
+        let request = (!self.request.is_plain()).then(|| self.request.scalar_part(total))?;
         (request != self.request).then(|| Self { request, ..self.clone() })
     }
 

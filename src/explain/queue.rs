@@ -4,6 +4,9 @@ mod mix;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::cause::{Blame, Split};
 use super::cluster_view::ClusterView;
 use super::empty_fit::BestEmptyFit;
@@ -38,7 +41,7 @@ pub struct Queue {
     allowed: (u64, u64),
 
     /// Only the agents that have room.
-    places: BTreeMap<AgentId, Places>,
+    places: IndexMap<AgentId, Places, FxBuildHasher>,
     sums: BTreeMap<Blame, u64>,
     exempt: Quantities,
     /// Places in an empty cluster; `None` until it has been surveyed.
@@ -72,7 +75,7 @@ impl Queue {
             absence: Some(Obstacle::Inactive),
             most: None,
             allowed: (u64::MAX, u64::MAX),
-            places: BTreeMap::new(),
+            places: IndexMap::default(),
             sums: BTreeMap::new(),
             exempt: Quantities::default(),
             total: None,
@@ -188,7 +191,7 @@ impl Queue {
             self.revisits.extend(places.and_then(|places| Some((places.changes_at?, agent))));
             return;
         }
-        if let Some(former) = self.places.remove(&agent) {
+        if let Some(former) = self.places.swap_remove(&agent) {
             for (blame, count) in former.counts {
                 match self.sums.get_mut(&blame) {
                     Some(sum) if *sum > count => *sum -= count,

@@ -197,7 +197,9 @@ impl Machines {
         let live = self.tasks.remove(id)?;
         let LiveTask { agent, framework, checkpoint, .. } = *live;
         let machine = &mut self.machines[agent.index()];
-        machine.waiting.retain(|&waiting| waiting != id);
+        if live.phase == Phase::Waiting {
+            machine.waiting.retain(|&waiting| waiting != id);
+        }
         machine.victims.retain(|&(victim, _)| victim != Container::Task(id));
         if let Some(update) = end {
             machine.unacknowledged.push(EndedTask { task: id, framework, checkpoint, update });

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::containers::LiveExecutor;
 use super::usage::Load;
 use super::{Container, HostSettings, Update};
@@ -28,22 +30,24 @@ pub struct EndedTask {
     pub update: Update,
 }
 
+/// The fields that the launch and the end of a task touch come first, to share cache lines.
+#[repr(C, align(64))]
 pub struct Machine {
-    pub host: Arc<HostSettings>,
-    /// With its reservations and volumes, which outlast any absence.
-    pub total: Resources,
     pub condition: Condition,
+    pub is_registered: bool,
     /// Counts its outages, so that a timer of an earlier one is ignored.
     pub outages: u32,
-    pub is_registered: bool,
-    /// When the master last took it in as new. Its periodic work counts from then.
-    pub registered_at: Time,
-    pub executors: Vec<LiveExecutor>,
-    pub unacknowledged: Vec<EndedTask>,
     /// Tasks that wait for evicted tenants to exit, in the order in which they came.
     pub waiting: VecDeque<TaskId>,
     /// Evicted containers that have yet to exit, with the task that each makes room for.
     pub victims: Vec<(Container, TaskId)>,
+    pub unacknowledged: SmallVec<[EndedTask; 1]>,
+    pub host: Arc<HostSettings>,
+    /// With its reservations and volumes, which outlast any absence.
+    pub total: Resources,
+    /// When the master last took it in as new. Its periodic work counts from then.
+    pub registered_at: Time,
+    pub executors: Vec<LiveExecutor>,
     /// When each image is there.
     pub images: BTreeMap<Arc<str>, Time>,
     pub load: Load,
@@ -59,7 +63,7 @@ impl Machine {
             is_registered: false,
             registered_at: Time::ZERO,
             executors: Vec::new(),
-            unacknowledged: Vec::new(),
+            unacknowledged: SmallVec::new(),
             waiting: VecDeque::new(),
             victims: Vec::new(),
             images: BTreeMap::new(),

@@ -53,7 +53,7 @@ impl Master {
         for offer in ids.iter().filter_map(|&id| self.close_offer(id, event)) {
             offered += &offer.resources;
         }
-        let counts = self.counts(framework, holder.role);
+        let counts = self.counts.of(framework, holder.role);
         *(if operations.is_empty() { &mut counts.declined } else { &mut counts.accepted }) +=
             ids.len() as u64;
 

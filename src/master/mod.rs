@@ -14,6 +14,7 @@
 mod accept;
 mod agent;
 mod books;
+mod counts;
 mod cycle;
 mod eviction;
 mod launch;
@@ -56,6 +57,7 @@ use crate::record::{AgentId, FrameworkId, Record, RoleId, Sink};
 use crate::resources::{Quantities, Resources};
 use accept::Holder;
 use agent::Agent;
+use counts::Counts;
 use cycle::CycleClock;
 use messages::Step;
 use offer_book::OfferBook;
@@ -103,8 +105,7 @@ pub struct Master {
     preemptions: Preemptions,
     rescind_draws: Stream,
 
-    /// Frameworks whose counts of offers changed in this instant.
-    counted_frameworks: Vec<FrameworkId>,
+    counts: Counts,
     /// Agents whose slack may have changed in this instant, to be reported at its end.
     slack_touched: Vec<AgentId>,
     outputs: VecDeque<Output>,
@@ -132,7 +133,7 @@ impl Master {
             guarantees: BTreeMap::new(),
             preemptions: Preemptions::default(),
             rescind_draws: Stream::new(setup.seed, &["rescind"]),
-            counted_frameworks: Vec::new(),
+            counts: Counts::default(),
             slack_touched: Vec::new(),
             outputs: VecDeque::new(),
             steps: VecDeque::new(),

@@ -77,6 +77,8 @@ pub struct OfferBook {
     first_fresh_id: u64,
     /// How many of the fresh offers have been handed to their frameworks.
     delivered: usize,
+    /// How many runs those offers are.
+    runs_delivered: usize,
     /// Whether fresh offers were filed, and so may have been rescinded, before their delivery.
     filed_early: bool,
     filed: FxHashMap<OfferId, FiledOffer>,
@@ -115,7 +117,7 @@ impl OfferBook {
         self.open.clear();
         self.open.resize(self.fresh.len(), true);
         self.open_count = self.fresh.len();
-        (self.delivered, self.filed_early) = (0, false);
+        (self.delivered, self.runs_delivered, self.filed_early) = (0, 0, false);
     }
 
     pub fn fresh(&self) -> &[Offer] {
@@ -123,8 +125,24 @@ impl OfferBook {
     }
 
     /// The end of the run that the fresh offer at this index is in.
-    pub fn run_end(&self, index: usize) -> usize {
-        self.run_ends[self.run_ends.partition_point(|end| *end <= index)]
+    fn run_end(&self, index: usize) -> usize {
+        self.run_ends[self.run_of(index)]
+    }
+
+    /// Nearly every answer is to the run that was delivered last, which needs no search.
+    fn run_of(&self, index: usize) -> usize {
+        let (ends, last) = (&self.run_ends, self.runs_delivered.saturating_sub(1));
+        let start = last.checked_sub(1).map_or(0, |before| ends[before]);
+        if (start..ends[last]).contains(&index) {
+            return last;
+        }
+        ends.partition_point(|end| *end <= index)
+    }
+
+    /// The fresh offers to each framework in each role.
+    pub fn fresh_runs(&self) -> impl Iterator<Item = &[Offer]> {
+        let starts = [0].into_iter().chain(self.run_ends.iter().copied());
+        starts.zip(&self.run_ends).map(|(start, end)| &self.fresh[start..*end])
     }
 
     pub fn was_filed_early(&self) -> bool {
@@ -135,7 +153,10 @@ impl OfferBook {
     pub fn next_undelivered(&mut self) -> Option<Range<usize>> {
         let start = self.delivered;
         let framework = self.fresh.get(start)?.framework;
-        self.delivered += self.fresh[start..].partition_point(|offer| offer.framework == framework);
+        while self.fresh.get(self.delivered).is_some_and(|offer| offer.framework == framework) {
+            self.delivered = self.run_ends[self.runs_delivered];
+            self.runs_delivered += 1;
+        }
         Some(start..self.delivered)
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::accept::Holder;
 use super::{Call, Master, Message, Offer, Output, Timer};
 use crate::engine::{Duration, Time};
-use crate::record::{AgentId, FrameworkId, OfferCounts, OfferEvent, OfferId, Record, RoleId};
+use crate::record::{AgentId, FrameworkId, OfferEvent, OfferId, Record};
 use crate::resources::Resources;
 
 impl Master {
@@ -38,11 +38,9 @@ impl Master {
     /// Counts the latest cycle's offers as made, and tells the caller to fetch them by
     /// `next_offers`.
     pub(super) fn announce_offers(&mut self) {
-        let mut start = 0;
-        while let Some(first) = self.offers.fresh().get(start) {
-            let (framework, role, end) = (first.framework, first.role, self.offers.run_end(start));
-            self.counts(framework, role).made += (end - start) as u64;
-            start = end;
+        for run in self.offers.fresh_runs() {
+            let (framework, role) = (run[0].framework, run[0].role);
+            self.counts.of(framework, role).made += run.len() as u64;
         }
         if self.sink.wants_detail() {
             for offer in self.offers.fresh() {
@@ -105,7 +103,7 @@ impl Master {
                 offer.map(|offer| (offer.framework, offer.role))
             };
             if let Some((framework, role)) = holder {
-                self.counts(framework, role).declined += count;
+                self.counts.of(framework, role).declined += count;
             }
             ids.start += count;
         }
@@ -114,7 +112,7 @@ impl Master {
     /// Takes an offer back and tells its framework.
     pub(super) fn rescind(&mut self, id: OfferId, filter_until: Option<Time>) {
         if let Some(offer) = self.return_offer(id, OfferEvent::Rescinded, filter_until) {
-            self.counts(offer.framework, offer.role).rescinded += 1;
+            self.counts.of(offer.framework, offer.role).rescinded += 1;
             self.send(offer.framework, Message::Rescinded(id));
         }
     }
@@ -123,7 +121,7 @@ impl Master {
     /// is told. The offer counts as rescinded.
     pub(super) fn discard(&mut self, id: OfferId) {
         if let Some(offer) = self.return_offer(id, OfferEvent::Discarded, None) {
-            self.counts(offer.framework, offer.role).rescinded += 1;
+            self.counts.of(offer.framework, offer.role).rescinded += 1;
             self.send_if_reconciling(offer.framework, Message::Rescinded(id));
         }
     }
@@ -197,26 +195,11 @@ impl Master {
         Some(self.now + length)
     }
 
-    #[inline]
-    pub(super) fn counts(&mut self, framework: FrameworkId, role: RoleId) -> &mut OfferCounts {
-        let counts = &mut self.frameworks[framework.index()].counts;
-        let index = counts.iter().position(|&(counted, _)| counted == role).unwrap_or_else(|| {
-            if counts.is_empty() {
-                self.counted_frameworks.push(framework);
-            }
-            counts.push((role, OfferCounts::default()));
-            counts.len() - 1
-        });
-        &mut counts[index].1
-    }
-
     /// Reports this instant's counts and the offers that outlive it, and starts their timeouts.
     pub(super) fn report_offers(&mut self) {
-        for framework in self.counted_frameworks.drain(..) {
-            for (role, counts) in self.frameworks[framework.index()].counts.drain(..) {
-                self.sink.emit(self.now, Record::OffersCounted { framework, role, counts });
-            }
-        }
+        self.counts.drain(|framework, role, counts| {
+            self.sink.emit(self.now, Record::OffersCounted { framework, role, counts });
+        });
         let lends_slack = self.lends_slack();
         self.offers.report_new(|offer| {
             self.sink.emit(self.now, Record::Taken(offer.hold()));

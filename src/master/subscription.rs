@@ -8,9 +8,7 @@ use super::{Call, Master, Message, Output, Timer};
 use crate::allocator::FrameworkInfo;
 use crate::engine::{Duration, Time};
 use crate::machines::{Command, Update};
-use crate::record::{
-    Detail, FrameworkEvent, FrameworkId, OfferCounts, Reason, Record, RoleId, TaskState,
-};
+use crate::record::{Detail, FrameworkEvent, FrameworkId, Reason, Record, RoleId, TaskState};
 
 /// What a framework tells the master about itself.
 #[derive(Clone)]
@@ -43,8 +41,6 @@ pub struct Subscriber {
     unsent: Vec<Call>,
     /// Counts its removals from the allocator, so that grants from before one are dropped.
     pub removals: u32,
-    /// What became of its offers in this instant.
-    pub counts: SmallVec<[(RoleId, OfferCounts); 1]>,
     pub longest_filter: Duration,
 }
 
@@ -55,7 +51,6 @@ impl Subscriber {
             session: Session::None,
             unsent: Vec::new(),
             removals: 0,
-            counts: SmallVec::new(),
             longest_filter: Duration::ZERO,
         }
     }

@@ -263,6 +263,7 @@ impl Resources {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Question {
     Find(Revocable),
+    ScalarPart,
     WithTenure(Tenure),
 }
 

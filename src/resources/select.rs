@@ -77,6 +77,18 @@ impl Resources {
         self.keep(true, |item| item.is_allocatable_to(role))
     }
 
+    /// This request without what it asks of an agent's ranges and sets, such as ports.
+    pub(crate) fn scalar_part(&self, total: &Self) -> Self {
+        if self.is_plain() {
+            return self.clone();
+        }
+        let is_discrete = |name: &str| {
+            total.items().iter().any(|item| item.name() == name && item.value.as_scalar().is_none())
+        };
+        let work_out = || Some(self.filter(|wanted| !is_discrete(wanted.name)));
+        self.cached((Question::ScalarPart, total), work_out).unwrap_or_default()
+    }
+
     /// The same with every entry of this tenure.
     #[must_use]
     pub fn with_tenure(&self, tenure: Tenure) -> Self {

@@ -8,6 +8,9 @@ use crate::record::{AgentId, JobId};
 use crate::resources::{Resources, Revocable};
 use crate::work::{Job, Spread};
 
+/// Room for up to so many places is made at once. A larger job may turn out not to fit.
+const INITIAL_PLACES: u32 = 64;
+
 /// Places for tasks of one job, each of which fits beside those before it. Nothing is placed.
 #[derive(Clone, Debug)]
 pub struct Draft {
@@ -68,6 +71,9 @@ impl State {
             return None;
         }
         let mut draft = Draft { room, ..Draft::new(id) };
+        let count = job.pending_count().min(INITIAL_PLACES) as usize;
+        draft.places.reserve(count);
+        draft.left.reserve(count);
         let mut tasks = job.pending().peekable();
         while let Some(&first) = tasks.peek() {
             // A constraint may allow an agent again later, so the search goes round while it gains.

@@ -10,13 +10,15 @@
 //! |---|---|
 //! | `single_client` | just one client is active and it has no filters, as after a revive |
 //! | `flat` | all active clients have ids below 128 and compete at one level, with no quota |
-//! | `tree` | neither holds |
+//! | `sorted` | a sorter other than DRF gives the order |
+//! | `tree` | none of these holds |
 //!
 //! `recover` takes their offers back.
 
 mod flat;
 mod recover;
 mod single_client;
+mod sorted;
 mod tournament;
 mod tree;
 
@@ -47,6 +49,7 @@ impl Allocator {
             }
             while let [agent, later @ ..] = match single {
                 Some(client) => self.offer_to_single_client(client, batch, &mut any_due),
+                None if self.sorter.is_some() => self.offer_by_sorter(batch),
                 None => self.offer_by_tree(batch),
             } {
                 any_due |= self.share_agent(*agent);

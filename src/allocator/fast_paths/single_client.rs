@@ -14,9 +14,7 @@ use crate::resources::Quantities;
 impl Allocator {
     pub(super) fn single_client(&self) -> Option<ClientId> {
         self.shares.member(NodeId::ROOT).sole.filter(|id| {
-            self.sorter.is_none()
-                && self.clients[id.index()].is_unconstrained
-                && self.expiries.of(*id).next().is_none()
+            self.clients[id.index()].is_unconstrained && self.expiries.of(*id).next().is_none()
         })
     }
 
@@ -65,8 +63,14 @@ impl Allocator {
             if !is_whole || !is_within_quota {
                 let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
                 let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
-                let view = AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
-                let Ok(offer) = rules.offer_for(view, Basis::FairShare, &mut ()) else {
+                let offer = if is_whole {
+                    rules.cut_by_quota(&hot.free_or_offered)
+                } else {
+                    let view =
+                        AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
+                    rules.offer_for(view, Basis::FairShare, &mut ())
+                };
+                let Ok(offer) = offer else {
                     // If quota cut the offer the agent stays due, as another agent may free quota.
                     if is_within_quota {
                         self.visit_states.set(agent, VisitState::Asleep);

@@ -141,9 +141,7 @@ impl Allocator {
             } else {
                 let cold = &mut cold_states[id.index()];
                 let minimums = &self.settings.min_allocatable;
-                if self.sorter.is_some()
-                    || !is_offered_whole(id, (hot, cold), &self.grants, minimums)
-                {
+                if !is_offered_whole(id, (hot, cold), &self.grants, minimums) {
                     return &visits[index..];
                 }
                 let search;

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-pub use obstacles::{EmptyFit, scalar_part};
+pub use obstacles::EmptyFit;
 
 use super::Allocator;
 use super::agent::AgentView;

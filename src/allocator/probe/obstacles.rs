@@ -27,16 +27,6 @@ pub enum EmptyFit {
     Fits,
 }
 
-/// A request without what it asks of an agent's ranges and sets, such as ports.
-pub fn scalar_part(request: &Resources, total: &Resources) -> Resources {
-    if request.is_plain() {
-        return request.clone();
-    }
-    request.filter(|wanted| {
-        !total.entries().any(|entry| entry.name == wanted.name && entry.value.as_scalar().is_none())
-    })
-}
-
 /// Finds the first rule that leaves too little for a task.
 struct Shortfall<'a> {
     need: &'a Need<'a>,
@@ -107,7 +97,7 @@ impl Probe<'_> {
         }
         let room = &unused + &slack;
         if !need.fits(&room) {
-            let scalars = scalar_part(need.request, &agent.total);
+            let scalars = need.request.scalar_part(&agent.total);
             let has_scalars = Need { request: &scalars, ..*need }.fits(&room);
             return Some(if has_scalars { Obstacle::PortsTaken } else { Obstacle::InUse });
         }

@@ -193,6 +193,16 @@ impl<'a> Rules<'a> {
         Ok(offer)
     }
 
+    /// What quota leaves of an offer that the second stage would make without quota and filters.
+    /// Unlike [`offer_for`](Self::offer_for), it need not read the agent.
+    #[inline(always)]
+    pub fn cut_by_quota(&self, offer: &Resources) -> Result<Resources, Obstacle> {
+        let mut draft = Draft::new(offer.clone(), Obstacle::InUse);
+        self.apply_quota(&mut draft, Basis::FairShare, &mut ())?;
+        let offer = draft.finish()?;
+        meets_minimum(self.minimums, &offer).then_some(offer).ok_or(Obstacle::BelowMinimum)
+    }
+
     /// Whether the client may be offered anything at all on the agent.
     #[inline(always)]
     pub fn admit(&self, agent: AgentView<'_>) -> Result<(), Obstacle> {

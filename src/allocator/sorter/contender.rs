@@ -2,6 +2,7 @@
 
 use super::SorterView;
 use crate::allocator::Demand;
+use crate::allocator::client::ClientId;
 use crate::allocator::shares::{Kind, NodeId};
 use crate::engine::Time;
 use crate::resources::{Quantities, Scalar};
@@ -98,9 +99,9 @@ impl<'a> Contender<'a> {
     ///
     /// [`Sorter::wants_demand`]: super::Sorter::wants_demand
     pub fn pending(&self) -> u64 {
-        match self.demand() {
-            Some(demand) => demand.count,
-            None => self.members().fold(0, |sum, member| sum.saturating_add(member.pending())),
+        match self.kind() {
+            Kind::Client(client) => self.demand_of(client).count,
+            _ => self.members().fold(0, |sum, member| sum.saturating_add(member.pending())),
         }
     }
 
@@ -117,13 +118,13 @@ impl<'a> Contender<'a> {
     ///
     /// [`Sorter::wants_demand`]: super::Sorter::wants_demand
     pub fn is_blocked(&self) -> bool {
-        match self.demand() {
-            _ if self.view.tree.node(self.node).active == 0 => true,
-            Some(demand) => {
-                demand.count == 0 || !demand.task.quantities().min(self.view.exhausted()).is_empty()
-            }
-            None => self.members().all(|member| member.is_blocked()),
-        }
+        // Clients that are not active count as blocked, so a sole active one decides for all.
+        let node = self.view.tree.node(self.node);
+        let Some(client) = node.sole_client() else {
+            return node.active == 0 || self.members().all(|member| member.is_blocked());
+        };
+        let demand = self.demand_of(client);
+        demand.count == 0 || !demand.task.quantities().min(self.view.exhausted()).is_empty()
     }
 
     /// A uniform number in [0, 1) that follows from the seed, and is new for each contender,
@@ -147,11 +148,8 @@ impl<'a> Contender<'a> {
         self.view.tree.node(self.node).kind
     }
 
-    fn demand(&self) -> Option<&'a Demand> {
-        let Kind::Client(client) = self.kind() else {
-            return None;
-        };
+    fn demand_of(&self, client: ClientId) -> &'a Demand {
         let allocator = self.view.allocator;
-        Some(&allocator.frameworks[allocator.clients[client.index()].framework.index()].demand)
+        &allocator.frameworks[allocator.clients[client.index()].framework.index()].demand
     }
 }

@@ -9,7 +9,7 @@ use super::{Contender, Sorter};
 use crate::allocator::Allocator;
 use crate::allocator::client::ClientId;
 use crate::allocator::cycle::{Clock, Stage};
-use crate::allocator::shares::{Kind, Node, NodeId, Shares};
+use crate::allocator::shares::{Kind, NodeId, Shares};
 use crate::engine::{KeyedRandom, Time};
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Quantities, Scalar};
@@ -41,16 +41,12 @@ impl<'a> SorterView<'a> {
     /// The roles that have an active framework of their own, in the order that they are served. A
     /// role is left out if its only active client fails `is_open`, which saves computing its key.
     pub fn order_roles(&self, is_open: &impl Fn(ClientId) -> bool) -> List<RoleId> {
-        let mut leaves = List::new();
-        self.gather_leaves(NodeId::ROOT, is_open, &mut leaves);
-        if self.sorter.is_flat() {
-            self.sort(&mut leaves);
-        }
-        let roles = leaves.iter().filter_map(|leaf| match self.tree.node(*leaf).kind {
-            Kind::Role(role) | Kind::Own(role) => Some(role),
-            Kind::Root | Kind::Client(_) => None,
+        let mut roles = List::new();
+        self.find_in_roles::<()>(NodeId::ROOT, is_open, &mut |role| {
+            roles.push(role);
+            None
         });
-        roles.collect()
+        roles
     }
 
     /// The active and open frameworks of a role, in the order that they are served.
@@ -59,53 +55,109 @@ impl<'a> SorterView<'a> {
         role: RoleId,
         is_open: &impl Fn(ClientId) -> bool,
     ) -> List<ClientId> {
-        let mut nodes = self.open_children(self.allocator.roles[role].own, is_open);
-        self.sort(&mut nodes);
-        nodes.iter().filter_map(|node| self.tree.node(*node).sole_client()).collect()
+        let mut clients = List::new();
+        self.find_in_clients::<()>(role, is_open, |client| {
+            clients.push(client);
+            None
+        });
+        clients
     }
 
-    fn gather_leaves(
+    /// The open client that is served first.
+    #[inline]
+    pub fn first_client(&self, is_open: &impl Fn(ClientId) -> bool) -> Option<ClientId> {
+        self.find_in_roles(NodeId::ROOT, is_open, &mut |role| {
+            self.find_in_clients(role, is_open, Some)
+        })
+    }
+
+    /// The first answer of `ask` for the roles below a node, taken in their order.
+    fn find_in_roles<T>(
         &self,
         node: NodeId,
         is_open: &impl Fn(ClientId) -> bool,
-        leaves: &mut List<NodeId>,
+        ask: &mut impl FnMut(RoleId) -> Option<T>,
+    ) -> Option<T> {
+        let mut nodes = List::new();
+        self.gather(node, self.sorter.is_flat(), is_open, &mut nodes);
+        self.find_in_order(&nodes, |child| match self.tree.node(child).kind {
+            _ if self.has_sub_roles(child) => self.find_in_roles(child, is_open, ask),
+            Kind::Role(role) | Kind::Own(role) => ask(role),
+            Kind::Root | Kind::Client(_) => None,
+        })
+    }
+
+    #[inline]
+    fn find_in_clients<T>(
+        &self,
+        role: RoleId,
+        is_open: &impl Fn(ClientId) -> bool,
+        mut ask: impl FnMut(ClientId) -> Option<T>,
+    ) -> Option<T> {
+        let mut nodes = List::new();
+        self.gather(self.allocator.roles[role].own, false, is_open, &mut nodes);
+        self.find_in_order(&nodes, |node| ask(self.tree.node(node).sole_client()?))
+    }
+
+    /// Lists a node's active and open children by name. With `flattens`, a role that has sub-roles
+    /// is replaced by what is below it.
+    fn gather(
+        &self,
+        node: NodeId,
+        flattens: bool,
+        is_open: &impl Fn(ClientId) -> bool,
+        nodes: &mut List<NodeId>,
     ) {
-        let mut children = self.open_children(node, is_open);
-        if !self.sorter.is_flat() {
-            self.sort(&mut children);
-        }
-        for &child in &children {
-            let below = self.tree.node(child);
-            match below.kind {
-                Kind::Role(role) if below.children != [self.allocator.roles[role].own] => {
-                    self.gather_leaves(child, is_open, leaves);
+        for &id in &self.tree.node(node).children {
+            let child = self.tree.node(id);
+            if child.active > 0 && child.sole_client().is_none_or(is_open) {
+                if flattens && self.has_sub_roles(id) {
+                    self.gather(id, flattens, is_open, nodes);
+                } else {
+                    nodes.push(id);
                 }
-                _ => leaves.push(child),
             }
         }
     }
 
-    fn open_children(&self, node: NodeId, is_open: &impl Fn(ClientId) -> bool) -> List<NodeId> {
-        let children = self.tree.node(node).children.iter().copied();
-        let is_wanted = |node: &Node| node.active > 0 && node.sole_client().is_none_or(is_open);
-        children.filter(|child| is_wanted(self.tree.node(*child))).collect()
+    #[inline]
+    fn has_sub_roles(&self, id: NodeId) -> bool {
+        let node = self.tree.node(id);
+        matches!(node.kind, Kind::Role(role) if node.children != [self.allocator.roles[role].own])
     }
 
-    /// Sorts by key, then by grants. The nodes arrive in the order of their names and the sort is
-    /// stable, so names break the remaining ties.
-    fn sort(&self, nodes: &mut [NodeId]) {
+    /// The first answer of `ask` for these nodes, taken by key and then by grants. They arrive in
+    /// the order of their names, which breaks the remaining ties.
+    #[inline]
+    fn find_in_order<T>(
+        &self,
+        nodes: &[NodeId],
+        mut ask: impl FnMut(NodeId) -> Option<T>,
+    ) -> Option<T> {
         if nodes.len() < 2 {
-            return;
+            return ask(*nodes.first()?);
         }
-        let keyed = nodes.iter().map(|&node| {
-            let key = self.sorter.key(&Contender { view: self, node });
-            // The sign of a NaN differs between machines; adding zero turns -0 into 0.
-            let key = if key.is_nan() { f64::INFINITY } else { key + 0.0 };
-            (key, self.tree.account(node).grants, node)
-        });
-        let mut keyed: List<_> = keyed.collect();
-        keyed.sort_by(|left, right| left.0.total_cmp(&right.0).then(left.1.cmp(&right.1)));
-        nodes.iter_mut().zip(&keyed).for_each(|(node, (.., next))| *node = *next);
+        let mut keyed = List::new();
+        for &node in nodes {
+            keyed.push((self.rank(node), node));
+        }
+        // The first mostly answers, and then the others need no sorting.
+        let (_, first) = *keyed.iter().min_by_key(|(rank, _)| *rank)?;
+        ask(first).or_else(|| {
+            keyed.sort_by_key(|(rank, _)| *rank);
+            keyed[1..].iter().find_map(|(_, node)| ask(*node))
+        })
+    }
+
+    /// A node's key and its grants, as one number that orders as the pair does.
+    #[inline]
+    fn rank(&self, node: NodeId) -> u128 {
+        let key = self.sorter.key(&Contender { view: self, node });
+        // The sign of a NaN differs between machines; adding zero turns -0 into 0.
+        let key = if key.is_nan() { f64::INFINITY } else { key + 0.0 };
+        // Doubles order as their bits do, once the negative ones are inverted and put first.
+        let bits = if key < 0.0 { !key.to_bits() } else { key.to_bits() | 1 << 63 };
+        u128::from(bits) << 64 | u128::from(self.tree.account(node).grants)
     }
 
     pub(super) fn random(&self, node: NodeId) -> f64 {
