@@ -80,6 +80,18 @@ pub struct JobSettings {
     pub preferred_hosts: Option<OneOrMany<String>>,
 }
 
+/// How many of the lowest ports an offer must have for a groom to find `wanted` among them. A groom
+/// never takes the last port of a range.
+fn ports_to_offer(room: &Resources, wanted: Scalar) -> Scalar {
+    let (mut lacking, mut ranges) = (wanted.to_f64(), 0.0);
+    for (first, last) in room.ranges("ports") {
+        if lacking > 0.0 {
+            (lacking, ranges) = (lacking - (last - first) as f64, ranges + 1.0);
+        }
+    }
+    wanted + Scalar::from_f64(ranges + f64::from(lacking > 0.0))
+}
+
 impl Builtin for Hama {
     const NAME: &'static str = "hama";
     type Settings = Settings;
@@ -90,17 +102,26 @@ impl Builtin for Hama {
     }
 
     fn footprint(settings: &Settings, request: &Resources, site: Site<'_>) -> Option<GrantSize> {
-        let mut own = site.present(&settings.overhead());
-        let ports = own.scalar("ports");
-        if ports > Scalar::ZERO {
-            // A groom never takes the last port of a range.
-            own.set_scalar("ports", ports + Scalar::from_f64(1.0));
-        }
+        let own = site.present(&settings.overhead());
+        let least_ports = ports_to_offer(site.room, own.scalar("ports"));
+        let size = |peers: u64| {
+            let mut size =
+                &own + request + &Resources::from(&request.quantities().times(peers - 1));
+            size.set_scalar("ports", size.scalar("ports").max(least_ports));
+            size
+        };
         // A grant for each peer would pay for a groom each time, and leave room for fewer peers.
-        let left = &site.room.quantities() - &own.quantities();
-        let peers = left.count_of(&request.quantities()).min(site.tasks.into()).max(1);
-        let resources = &own + request + &Resources::from(&request.quantities().times(peers - 1));
-        Some(GrantSize { resources, tasks: peers as u32 })
+        let room = site.room.quantities();
+        let by_scalars = (&room - &own.quantities()).count_of(&request.quantities().min(&room));
+        let (mut fitting, mut most) = (1, by_scalars.min(site.tasks.into()));
+        while fitting < most {
+            let peers = (fitting + most).div_ceil(2);
+            match site.room.find(&size(peers), site.revocable) {
+                Some(_) => fitting = peers,
+                None => most = peers - 1,
+            }
+        }
+        Some(GrantSize { resources: size(fitting), tasks: fitting as u32 })
     }
 
     fn check(settings: &Settings, findings: &mut Findings<'_, '_>) {

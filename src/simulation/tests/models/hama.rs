@@ -137,3 +137,17 @@ fn a_failed_dispatch_is_not_repeated() {
     );
     assert_eq!(hopeless.value("ended"), "stuck");
 }
+
+/// A groom takes two ports, none of them the last of a range, and each peer two more.
+#[test]
+fn a_policy_grants_the_ports_that_a_groom_and_all_its_peers_need() {
+    for (ports, peers) in [("1-6", 2), ("1-4", 1), ("1-2,4-4,6-7", 1)] {
+        let trial = Trial::of(&format!(
+            "allocator.policy = 'psdsf'\nagents.node.resources = 'cpus:4;mem:800;ports:[{ports}]'\n\
+             frameworks.f.kind = 'hama'\n\
+             frameworks.f.jobs.j = {{ tasks = {peers}, resources = 'cpus:1;ports:2', duration = 5 }}"
+        ));
+        assert_eq!(trial.number("jobs.finished"), 1.0, "{ports}");
+        assert_eq!(trial.number("frameworks.f.counters.grooms"), 1.0, "{ports}");
+    }
+}
