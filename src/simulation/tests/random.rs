@@ -247,7 +247,8 @@ impl Writer {
             }
             2 => add!(self, "agent = 'node-{agent}'\naction = {}", self.pick(&AGENT_ACTIONS)),
             3 => {
-                add!(self, "framework = 'f{framework}'\naction = {}", self.pick(&FRAMEWORK_ACTIONS))
+                let action = self.pick(&self.allowed(&FRAMEWORK_ACTIONS));
+                add!(self, "framework = 'f{framework}'\naction = {action}")
             }
             _ => add!(
                 self,
@@ -260,13 +261,21 @@ impl Writer {
         }
     }
 
+    /// An idle framework that an event revives declines for ever. Where every framework has Mesos's
+    /// short filters, that can starve a busy one, as it does in Mesos.
+    fn allowed(&self, actions: &[&'static str]) -> Vec<&'static str> {
+        let is_allowed =
+            |action: &&str| !self.is_wide || !["'suppress'", "'revive'"].contains(action);
+        actions.iter().copied().filter(is_allowed).collect()
+    }
+
     fn calm(&mut self) {
         let on_agents = ["machine_up", "recover_agent", "reactivate_agent"]
             .map(|action| format!("'{action}'\ngroup = 'node'"));
         let on_roles = ["a", "b", "c"].map(|role| format!("'set_quota'\nrole = '{role}'"));
+        let cures = self.allowed(&["'reconnect_framework'", "'revive'"]);
         let on_frameworks = (0..self.frameworks).flat_map(|index| {
-            ["reconnect_framework", "revive"]
-                .map(|action| format!("'{action}'\nframework = 'f{index}'"))
+            cures.iter().map(move |action| format!("{action}\nframework = 'f{index}'"))
         });
         for action in on_agents
             .into_iter()

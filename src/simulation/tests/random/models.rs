@@ -55,17 +55,24 @@ impl Writer {
                 self.pick(&["never", "never", "only", "fallback", "prefer"])
             );
         }
-        for job in 0..1 + self.draws.below(3) {
+        // Hama gathers peers one by one, so a job of several can deadlock with any other job.
+        let has_one_job = model.contains("hama") && self.draws.chance(0.3);
+        for job in 0..if has_one_job { 1 } else { 1 + self.draws.below(3) } {
             add!(self, "[frameworks.f{index}.jobs.j{job}]\nrole = '{}'", self.pick(&roles));
-            self.job_of(model);
+            self.job_of(model, has_one_job);
         }
     }
 
-    fn job_of(&mut self, model: &str) {
+    fn job_of(&mut self, model: &str, is_only_job: bool) {
         // Tasks that start together must fit on the one agent that no storm can take away.
         let start_together = model.contains("gang") || model.contains("hama");
         let tasks = 1 + self.draws.below(if start_together { 2 } else { 6 });
-        add!(self, "count = {}\ntasks = {tasks}", 1 + self.draws.below(4));
+        let (count, tasks) = match (is_only_job, model.contains("hama")) {
+            (true, _) => (1, 2),
+            (_, true) => (1 + self.draws.below(4), 1),
+            _ => (1 + self.draws.below(4), tasks),
+        };
+        add!(self, "count = {count}\ntasks = {tasks}");
         add!(self, "every = {{ dist = 'exponential', mean = 30 }}");
         add!(self, "duration = {{ dist = 'uniform', min = 1, max = 40 }}");
         let requests = ["cpus:1;mem:512", "cpus:2", "cpus:0.5;mem:1024;disk:50", "cpus:1;ports:2"];
