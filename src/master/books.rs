@@ -1,6 +1,7 @@
 //! Read-only queries about the master's agents, tasks and executors.
 
 use super::accept::Holder;
+use super::agent::Membership;
 use super::tasks::Progress;
 use super::{Master, Unavailability};
 use crate::allocator::{AgentInfo, SlackScheme};
@@ -37,6 +38,16 @@ impl Master {
 
     pub fn is_agent_active(&self, agent: AgentId) -> bool {
         self.agents[agent.index()].is_active()
+    }
+
+    /// Whether an agent was removed, other than for maintenance or for being unreachable.
+    pub fn has_agent_left(&self, agent: AgentId) -> bool {
+        let state = &self.agents[agent.index()];
+        match state.membership {
+            Membership::Gone => true,
+            Membership::Absent => state.removals > 0 && !state.is_machine_down,
+            Membership::Registered | Membership::Unreachable => false,
+        }
     }
 
     /// `None` if the agent is not registered.

@@ -247,7 +247,7 @@ impl Master {
     fn change_membership(&mut self, agent: AgentId, membership: Membership) {
         let state = &mut self.agents[agent.index()];
         if std::mem::replace(&mut state.membership, membership) != Membership::Registered {
-            return;
+            return self.announce(|| Change::Agent(agent));
         }
         state.removals += 1;
         self.allocator.remove_agent(agent);

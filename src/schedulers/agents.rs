@@ -18,7 +18,19 @@ pub struct Agent {
     total: Resources,
     free: Resources,
     is_active: bool,
+    has_left: bool,
     tasks: IndexSet<WorkId, FxBuildHasher>,
+}
+
+/// How an agent stands with the master.
+pub enum Presence {
+    Active {
+        free: Resources,
+    },
+    /// It is down, drained or yet to join.
+    Inactive,
+    /// It was removed, and nothing says that it will return.
+    Left,
 }
 
 /// The room in which to look for a task's place.
@@ -29,7 +41,8 @@ pub enum Room {
     Free,
     /// All that the active agents have, as if nothing ran.
     Active,
-    /// All that the scenario's agents have, those that are down or yet to join included.
+    /// All that the scenario's agents have, those that are down or yet to join included, but not
+    /// those that have left the cluster.
     All,
 }
 
@@ -71,7 +84,7 @@ impl Agent {
         match room {
             Room::Free => self.is_active.then_some(&self.free),
             Room::Active => self.is_active.then_some(&self.total),
-            Room::All => Some(&self.total),
+            Room::All => (!self.has_left).then_some(&self.total),
         }
     }
 }
@@ -91,8 +104,16 @@ impl Agents {
         let mut all = Self { indices, ..Self::default() };
         for (index, (info, total)) in agents.enumerate() {
             let (id, none) = (AgentId::from_index(index), Resources::default);
-            let tasks = IndexSet::default();
-            all.list.push(Agent { id, info, total: none(), free: none(), is_active: false, tasks });
+            let (is_active, has_left, tasks) = (false, false, IndexSet::default());
+            all.list.push(Agent {
+                id,
+                info,
+                total: none(),
+                free: none(),
+                is_active,
+                has_left,
+                tasks,
+            });
             all.change(id, &[Room::All], |agent| agent.total = total);
         }
         all
@@ -122,14 +143,19 @@ impl Agents {
         index.with_room(request.standard_amounts()).map(|agent| &self.list[agent])
     }
 
-    /// `free` is `None` for an inactive agent. Says whether more than what is free has changed.
-    pub fn update(&mut self, id: AgentId, total: &Resources, free: Option<Resources>) -> bool {
+    /// Says whether more than what is free has changed.
+    pub fn update(&mut self, id: AgentId, total: &Resources, presence: Presence) -> bool {
+        let (is_active, has_left, free) = match presence {
+            Presence::Active { free } => (true, false, free),
+            Presence::Inactive => (false, false, Resources::NONE),
+            Presence::Left => (false, true, Resources::NONE),
+        };
         let agent = &self.list[id.index()];
-        let has_changed = agent.total != *total || agent.is_active != free.is_some();
+        let has_changed =
+            agent.total != *total || (agent.is_active, agent.has_left) != (is_active, has_left);
         self.change(id, if has_changed { &ROOMS } else { &[Room::Free] }, |agent| {
             agent.total.clone_from(total);
-            agent.is_active = free.is_some();
-            agent.free = free.unwrap_or_default();
+            (agent.is_active, agent.has_left, agent.free) = (is_active, has_left, free);
         });
         has_changed
     }

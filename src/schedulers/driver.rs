@@ -1,5 +1,6 @@
 //! Keeps a scheduler's view up to date, and calls it back.
 
+use super::Presence;
 use super::{Cluster, Feature, Mistake, Request, Scheduler, State, TenantId, Timer};
 use crate::engine::Time;
 use crate::machines::{Task, TaskStatus};
@@ -41,9 +42,9 @@ impl SchedulerDriver {
     }
 
     /// `free` is `None` for an inactive agent. The scheduler hears of it with the next input.
-    pub fn update_agent(&mut self, agent: AgentId, total: &Resources, free: Option<Resources>) {
+    pub fn update_agent(&mut self, agent: AgentId, total: &Resources, presence: Presence) {
         self.is_due = true;
-        if self.state.agents.update(agent, total, free) {
+        if self.state.agents.update(agent, total, presence) {
             self.changed_agents.push(agent);
         }
     }

@@ -20,7 +20,7 @@ mod shortage;
 mod state;
 mod tenants;
 
-pub use agents::{Agent, Room};
+pub use agents::{Agent, Presence, Room};
 pub use cluster::Cluster;
 pub use draft::Draft;
 pub use driver::SchedulerDriver;

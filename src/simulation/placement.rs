@@ -5,7 +5,7 @@ use crate::input::Problem;
 use crate::master::{Call, Change, Input, Message};
 use crate::record::Sink;
 use crate::scenario::Scenario;
-use crate::schedulers::{Mistake, Request, SchedulerDriver, State, TenantSetup};
+use crate::schedulers::{Mistake, Presence, Request, SchedulerDriver, State, TenantSetup};
 use crate::work::Activity;
 
 pub fn build_scheduler(scenario: &Scenario, sink: Sink) -> Option<Box<SchedulerDriver>> {
@@ -79,9 +79,14 @@ impl Simulation<'_> {
             match change {
                 Change::Agent(agent) => {
                     let master = self.network.master();
-                    let free =
-                        master.is_agent_active(agent).then(|| master.allocator().free(agent));
-                    driver.update_agent(agent, master.agent_total(agent), free);
+                    let presence = if master.is_agent_active(agent) {
+                        Presence::Active { free: master.allocator().free(agent) }
+                    } else if master.has_agent_left(agent) {
+                        Presence::Left
+                    } else {
+                        Presence::Inactive
+                    };
+                    driver.update_agent(agent, master.agent_total(agent), presence);
                 }
                 Change::Weight(role, weight) => driver.set_weight(role, weight),
                 Change::Quota(role, quota) => driver.set_quota(role, quota.0, quota.1),

@@ -113,3 +113,23 @@ fn tasks_that_their_own_constraints_keep_apart_take_turns() {
     );
     assert_eq!(starts(&trial, "f"), [0.0, 0.0, 10.0]);
 }
+
+/// Two agents could start the job whole, so it waits for one that is down, but not for one that
+/// has left.
+#[test]
+fn a_job_runs_as_an_array_once_the_agent_that_it_needs_has_left() {
+    let starts_after = |events: &str| {
+        let trial = Trial::of(&format!(
+            "scheduler = 'batch'\nagents.node = {{ count = 2, resources = 'cpus:1' }}\n\
+             frameworks.f.jobs.j = {{ at = 5, tasks = 2, resources = 'cpus:1', duration = 10 }}\n\
+             events = [{events}]"
+        ));
+        starts(&trial, "f")
+    };
+    let event = |at, action| format!("{{ at = {at}, agent = 'node-0', action = '{action}' }},");
+    assert_eq!(starts_after(&event(1, "remove_agent")), [5.0, 15.0]);
+    assert_eq!(starts_after(&event(1, "mark_agent_gone")), [5.0, 15.0]);
+    let outage = event(1, "fail_agent");
+    assert_eq!(starts_after(&(outage.clone() + &event(500, "recover_agent"))), [500.0; 2]);
+    assert_eq!(starts_after(&(outage + &event(500, "mark_agent_gone"))), [500.0, 510.0]);
+}
