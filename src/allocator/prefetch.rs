@@ -5,6 +5,8 @@
 
 use std::hint::black_box;
 
+use smallvec::SmallVec;
+
 use super::Allocator;
 use super::agent::Agents;
 use crate::record::AgentId;
@@ -25,6 +27,29 @@ impl Agents {
         if hot_states.len() > FEW_HOT_STATES {
             black_box(agents.iter().filter(|id| hot_states[id.index()].refusal.is_some()).count());
         }
+    }
+
+    /// Fetches what an offer of a part of each of these agents will touch, or its return.
+    #[inline]
+    pub(super) fn prefetch_for_parts(&self, agents: impl Iterator<Item = AgentId>) {
+        if self.len() > FEW_HOT_STATES {
+            let touch = |index: usize| {
+                let (hot, remainder) = (self.hot_states.get(index)?, self.remainders.get(index)?);
+                Some(usize::from(hot.refusal.is_some()) + usize::from(remainder.is_plain()))
+            };
+            black_box(agents.filter_map(|id| touch(id.index())).sum::<usize>());
+        }
+    }
+
+    /// Fetches what the rules will read of those of these agents that have no cached answer.
+    #[inline]
+    pub(super) fn prefetch_uncached(&self, agents: &[AgentId]) {
+        let is_uncached = |id: &AgentId| self.cached_requirements[id.index()].is_none();
+        let uncached: SmallVec<[_; BATCH]> = agents.iter().copied().filter(is_uncached).collect();
+        if self.len() > FEW_HOT_STATES {
+            black_box(uncached.iter().filter(|id| self.cold_states[id.index()].active).count());
+        }
+        self.prefetch_filters(uncached.iter().copied());
     }
 
     /// Fetches the filters of these agents.

@@ -50,6 +50,19 @@ impl<E> EventQueue<E> {
         self.earliest.get(bucket).copied().map(Time::from_micros)
     }
 
+    /// Up to `most` of the events that come first after the present instant, in no order, and the
+    /// time of the first event that is left out.
+    pub fn upcoming(&self, most: usize) -> (impl Iterator<Item = &E>, Option<Time>) {
+        let mut count = 0;
+        let whole_buckets = self.buckets.iter().take_while(|bucket| {
+            count += bucket.len();
+            count <= most
+        });
+        let end = whole_buckets.count();
+        let events = self.buckets[..end].iter().flatten().map(|(_, event)| event);
+        (events, self.earliest.get(end).copied().map(Time::from_micros))
+    }
+
     /// Takes the next event.
     pub fn pop(&mut self) -> Option<(Time, E)> {
         if self.due.is_empty() && self.occupied != 0 {

@@ -16,6 +16,7 @@ mod task;
 mod usage;
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 use std::sync::Arc;
 
 pub use containers::{Container, ExecutorKey, occupied, oversubscribed};
@@ -76,6 +77,19 @@ impl Machines {
     /// The agent's live tasks, oldest first.
     pub fn tasks_on(&self, agent: AgentId) -> Vec<TaskId> {
         self.tasks.ids_by_age(agent)
+    }
+
+    /// Brings what the ends of these tasks will read into the processor's cache.
+    pub fn prefetch(&self, tasks: &[TaskId]) {
+        let live = tasks.iter().filter_map(|id| self.tasks.get(*id));
+        black_box(
+            live.clone().filter(|live| live.task.resources.is_plain() & live.checkpoint).count(),
+        );
+        let touch = |agent: AgentId| {
+            let machine = &self.machines[agent.index()];
+            machine.waiting.len() + machine.unacknowledged.len() + self.tasks.count_on(agent)
+        };
+        black_box(live.map(|live| touch(live.agent)).sum::<usize>());
     }
 
     pub fn receive(&mut self, agent: AgentId, command: Command) {

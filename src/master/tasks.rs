@@ -1,10 +1,15 @@
 //! The tasks and executors that the master knows of, and the resources that they hold.
 
+use std::hint::black_box;
+
+use smallvec::SmallVec;
+
 use super::accept::Holder;
 use super::{Change, Master};
+use crate::allocator::BATCH;
 use crate::engine::Time;
 use crate::machines::{Container, Executor, ExecutorKey, Task, WorkId};
-use crate::record::{AgentId, Hold, HoldState, Party, Record, TaskId};
+use crate::record::{AgentId, FrameworkId, Hold, HoldState, Party, Record, TaskId};
 use crate::resources::Resources;
 
 /// How far a task has come, by what its agent has said.
@@ -78,6 +83,20 @@ impl KnownTask {
 }
 
 impl Master {
+    /// Brings what the ends of these tasks will read into the processor's cache, and lists those
+    /// that stand for a job's task.
+    pub fn prefetch(&self, tasks: &[TaskId], work: &mut Vec<(FrameworkId, WorkId)>) {
+        let known = tasks.iter().filter_map(|id| self.tasks.get(*id));
+        work.clear();
+        work.extend(known.clone().filter_map(|known| Some((known.holder.framework, known.work?))));
+        let agents: SmallVec<[_; BATCH]> = known.map(|known| known.holder.agent).collect();
+        let touch = |&agent: &AgentId| {
+            usize::from(self.agents[agent.index()].is_registered()) + self.tasks.count_on(agent)
+        };
+        black_box(agents.iter().map(touch).sum::<usize>());
+        self.allocator.prefetch_agents(agents.iter().copied());
+    }
+
     /// Has the allocator count offered resources as used.
     pub(super) fn allocate(&mut self, holder: Holder, resources: &Resources) {
         let was_offered =

@@ -15,7 +15,7 @@ use crate::allocator::AgentInfo;
 use crate::engine::{Duration, EventQueue, Time};
 use crate::machines::{self, Command, HostSettings, Incident, Machines, Task};
 use crate::master::{self, Call, Change, Input, Master, Message, Output};
-use crate::record::{AgentId, FrameworkId, RoleId};
+use crate::record::{AgentId, FrameworkId, RoleId, TaskId};
 use crate::resources::Resources;
 
 type Listener = Box<dyn FnMut(Time, AgentId, &Command)>;
@@ -119,6 +119,17 @@ impl<T> Network<T> {
             Some(event) if event == self.now() => event,
             event => event.unwrap_or(Time::NEVER).min(self.master.next_cycle_time()),
         }
+    }
+
+    /// Lists the tasks that end among the next `most` events, and gives the time of the event after.
+    pub fn upcoming_task_ends(&self, most: usize, tasks: &mut Vec<TaskId>) -> Option<Time> {
+        let (events, next) = self.queue.upcoming(most);
+        tasks.clear();
+        tasks.extend(events.filter_map(|event| match event {
+            Event::Machines(machines::Timer::TaskEnds(task, _)) => Some(*task),
+            _ => None,
+        }));
+        next
     }
 
     /// Moves the clock, no further than [`Network::next_time`].

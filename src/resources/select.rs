@@ -7,6 +7,7 @@ use super::entry::{Identity, Item};
 use super::items::{Change, Items};
 use super::{
     Entry, Limits, Reservation, Resources, STANDARD, Scalar, Tenure, Traits, Value, combine,
+    reaches,
 };
 
 impl Resources {
@@ -143,16 +144,17 @@ impl Resources {
     }
 
     /// Cuts each unreserved firm scalar down to its limit, and says whether any was cut.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn chop(&mut self, limits: &Limits) -> bool {
         let before = self.inline;
         self.inline = combine(before, limits.standard, i64::min);
         let custom_cut = limits.custom.is_some()
             && self.traits().any(Traits::CUSTOM)
             && self.chop_custom(limits);
-        custom_cut || before != self.inline
+        custom_cut || !reaches(limits.standard, before)
     }
 
+    #[inline(never)]
     fn chop_custom(&mut self, limits: &Limits) -> bool {
         let mut excess = Self::default();
         for item in self.items().iter().filter(|item| item.traits() == Traits::CUSTOM) {

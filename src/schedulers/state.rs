@@ -1,6 +1,7 @@
 //! The books behind a scheduler's view: tenants, roles, agents, waiting jobs and placed tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hint::black_box;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -97,6 +98,17 @@ impl State {
 
     pub fn book(&self, tenant: TenantId) -> &JobBook {
         &self.tenants[tenant.index()].book
+    }
+
+    /// Brings what the ends of these tasks will read into the processor's cache.
+    pub fn prefetch(&self, tasks: impl Iterator<Item = WorkId> + Clone) {
+        let placed = tasks.filter_map(|task| self.placed.get(&task));
+        let is_listed = |it: &&PlacedTask| self.tenants[it.tenant.index()].tasks.contains(&it.task);
+        black_box(placed.clone().filter(is_listed).count());
+        let agents = placed.map(|placed| &self.agents.list()[placed.agent.index()]);
+        black_box(
+            agents.filter(|agent| agent.tasks().next().is_some_and(|it| it.index() == 0)).count(),
+        );
     }
 
     #[inline]

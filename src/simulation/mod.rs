@@ -5,6 +5,7 @@ mod budget;
 mod ending;
 mod outages;
 mod placement;
+mod prefetch;
 mod run;
 mod script;
 mod setup;
@@ -30,6 +31,7 @@ use crate::schedulers::{self, Request, SchedulerDriver};
 use crate::work::JobBook;
 use arrivals::Arrivals;
 use outages::Outages;
+use prefetch::Prefetcher;
 
 /// Cycles and callbacks in one instant, beyond those that its tasks explain, that make a loop.
 const MOST_CYCLES_AN_INSTANT: u64 = 10_000;
@@ -49,6 +51,7 @@ pub struct Simulation<'a> {
     outbox: Outbox,
     arrivals: Arrivals,
     outages: Outages,
+    prefetcher: Prefetcher,
     /// The latest instant for which the scenario itself has something in store.
     scripted_until: Time,
     wants_demand: bool,
@@ -96,6 +99,7 @@ impl Simulation<'_> {
     /// instant at which anything is.
     pub fn run_instant(&mut self, at: Time) -> Result<Time, Problem> {
         self.network.advance_to(at);
+        self.prefetch_task_ends();
         self.callbacks_this_instant = 0;
         loop {
             if self.network.next_time() == at {

@@ -50,6 +50,7 @@ impl<'a> Simulation<'a> {
             arrivals: Arrivals::new(scenario),
             outages: Outages::new(scenario),
             scripted_until: Time::ZERO,
+            prefetcher: Default::default(),
             callbacks_this_instant: 0,
             last_caller: None,
         };

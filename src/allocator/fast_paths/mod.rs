@@ -42,10 +42,9 @@ impl Allocator {
         let mut any_due = false;
         for mut batch in visits.chunks(BATCH) {
             self.agents.prefetch_for_stage(batch);
-            if single.is_none() {
-                let is_uncached =
-                    |id: &AgentId| self.agents.cached_requirements[id.index()].is_none();
-                self.agents.prefetch_filters(batch.iter().copied().filter(is_uncached));
+            self.agents.prefetch_uncached(batch);
+            if !self.quotas.is_empty() {
+                self.agents.prefetch_for_parts(batch.iter().copied());
             }
             while let [agent, later @ ..] = match single {
                 Some(client) => self.offer_to_single_client(client, batch, &mut any_due),

@@ -1,12 +1,12 @@
 //! Taking back offers whose resources have stayed in their agents' hot states.
 
-use crate::allocator::Allocator;
 use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::expiries::Expiry;
 use crate::allocator::holdings::Held;
 use crate::allocator::visit_states::VisitState;
+use crate::allocator::{Allocator, BATCH};
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Quantities, Resources};
@@ -17,7 +17,7 @@ impl Allocator {
     pub fn recover_offers<T>(
         &mut self,
         (framework, role): (FrameworkId, RoleId),
-        mut offers: &[T],
+        offers: &[T],
         read: impl Fn(&T) -> (AgentId, &Resources),
         filter_until: Option<Time>,
     ) -> bool {
@@ -25,13 +25,18 @@ impl Allocator {
             return false;
         };
         let mut held_all = true;
-        while let [other, later @ ..] =
-            &offers[self.recover_hot_offers(client, offers, &read, filter_until)..]
-        {
-            let (agent, resources) = read(other);
-            held_all &= self.holder(framework, role, agent).is_some()
-                && self.release(Held::Offered, client, agent, resources, filter_until);
-            offers = later;
+        for mut batch in offers.chunks(BATCH) {
+            if !self.quotas.is_empty() {
+                self.agents.prefetch_for_parts(batch.iter().map(|offer| read(offer).0));
+            }
+            while let [other, later @ ..] =
+                &batch[self.recover_hot_offers(client, batch, &read, filter_until)..]
+            {
+                let (agent, resources) = read(other);
+                held_all &= self.holder(framework, role, agent).is_some()
+                    && self.release(Held::Offered, client, agent, resources, filter_until);
+                batch = later;
+            }
         }
         held_all
     }
