@@ -12,22 +12,18 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::client::ClientId;
 use super::client_set::{ClientSet, FirstClients};
 use super::filters::{Filters, RefusalId};
 use super::grants::Grants;
 use super::holdings::{Held, Holdings};
+use super::ids::ClientId;
 use super::slack::Lending;
-use super::{Attributes, BATCH, Capabilities};
+use super::{AgentInfo, Capabilities};
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Resources, Traits};
 
-/// What constraints can see of an agent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct AgentInfo {
-    pub(crate) name: String,
-    pub(crate) attributes: Attributes,
-}
+/// How many agents are fetched at once.
+pub const BATCH: usize = 64;
 
 /// The client to which a hot state's resources are on offer, if any. The lowest bit is set if the
 /// offer is only a part of what was free; the rest is then in `Agents::remainders`.

@@ -7,7 +7,12 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserialize, Deserializer, SeqAccess, Visitor};
 
-use super::AgentInfo;
+/// What constraints can see of an agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AgentInfo {
+    pub(crate) name: String,
+    pub(crate) attributes: Attributes,
+}
 
 impl AgentInfo {
     /// Its host name.

@@ -1,9 +1,8 @@
 //! The books: what each client holds on each agent, and what that adds to shares and quota.
 
-use super::client::ClientId;
 use super::expiries::Expiry;
 use super::holdings::Held;
-use super::shares::NodeId;
+use super::ids::{ClientId, NodeId};
 use super::visit_states::VisitState;
 use super::{Allocator, SlackScheme};
 use crate::engine::Time;

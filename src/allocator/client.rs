@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::policy::Tried;
-use super::shares::NodeId;
+use super::demand::Tried;
+use super::ids::{ClientId, NodeId};
 use super::{Capabilities, Demand, Obstacle, OfferConstraints};
 use crate::engine::Time;
 use crate::record::{FrameworkId, RoleId};
@@ -22,17 +22,6 @@ pub struct FrameworkInfo {
     /// For a role, minimums that replace the allocator's.
     pub min_allocatable: Vec<(RoleId, Vec<Quantities>)>,
     pub constraints: Vec<(RoleId, OfferConstraints)>,
-}
-
-/// One framework in one role. An id is never reused for another pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct ClientId(pub u32);
-
-impl ClientId {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
 }
 
 #[derive(Default)]

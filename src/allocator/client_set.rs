@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::client::ClientId;
+use super::ids::ClientId;
 
 /// A set that can hold only the clients with ids 0 to 127, and so fits in an agent's hot state.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

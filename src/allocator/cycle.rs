@@ -1,45 +1,13 @@
 //! One allocation cycle: its stages, the order of their agents, and when to run the next.
 
-use super::shares::{Kind, NodeId};
+use super::ids::NodeId;
+use super::shares::Kind;
+use super::stage::Stage;
 use super::visit::Visit;
 use super::visit_states::VisitState;
 use super::{AgentOrder, Allocator, Cycle, SlackScheme};
-use crate::engine::{KeyedRandom, Time};
+use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
-    /// The first stage serves the roles that are short of their quota guarantee.
-    Guarantees,
-    /// The second stage serves every role, up to its quota limit.
-    FairShares,
-    /// Idle reservations are lent to the frameworks that take revocable resources.
-    Slack,
-}
-
-/// The time of the latest cycle, and the values from which its random numbers are derived.
-#[derive(Clone, Copy)]
-pub(super) struct Clock {
-    seed: u64,
-    pub now: Time,
-    /// How many cycles at this instant have made offers. Idle cycles are not counted, so that
-    /// skipping them leaves the random numbers the same.
-    run: u64,
-}
-
-impl Clock {
-    pub fn new(seed: u64) -> Self {
-        Self { seed, now: Time::ZERO, run: 0 }
-    }
-
-    pub fn at(self, now: Time) -> Self {
-        Self { now, run: if now == self.now { self.run } else { 0 }, ..self }
-    }
-
-    pub fn random(&self, stage: Stage) -> KeyedRandom {
-        KeyedRandom::new(&[self.seed, self.now.as_micros(), self.run, stage as u64])
-    }
-}
 
 impl Allocator {
     /// Runs a cycle over these agents, or over all. `cycle` is cleared and filled.

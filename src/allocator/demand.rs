@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::AgentInfo;
 use crate::record::{AgentId, JobId, RoleId};
 use crate::resources::{Quantities, Resources, Revocable};
@@ -102,5 +104,22 @@ impl Demand {
         let (first, least) = ((JobId(0), 0), Quantities::default());
         let groups = vec![PendingTasks { first, count, role, request, revocable, least, fit }];
         Self { task, count, groups }
+    }
+}
+
+/// For tasks that are still pending, the agents on which they have been granted room.
+///
+/// A framework may decline room for reasons that it does not state. A policy that prefers that
+/// agent would pick it for ever, so the agent is passed over until no other has room.
+#[derive(Default)]
+pub(super) struct Tried(pub FxHashMap<(JobId, u32), FxHashSet<AgentId>>);
+
+impl Tried {
+    /// Forgets the tasks that have been placed.
+    pub fn keep_only(&mut self, demand: &Demand) {
+        if !self.0.is_empty() {
+            let firsts = demand.groups.iter().map(|group| group.first);
+            self.0 = firsts.filter_map(|first| self.0.remove_entry(&first)).collect();
+        }
     }
 }

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::Allocator;
-use super::client::ClientId;
 use super::filters::RefusalId;
+use super::ids::ClientId;
 use crate::engine::Time;
 use crate::record::AgentId;
 

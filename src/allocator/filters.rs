@@ -7,8 +7,8 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
-use super::client::ClientId;
 use super::client_set::{ClientSet, FirstClients};
+use super::ids::ClientId;
 use crate::resources::Resources;
 
 /// How many of the most recent older refusals a new filter tries to join.

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::client::{Client, ClientId, Framework};
+use super::client::{Client, Framework};
 use super::holdings::Held;
+use super::ids::ClientId;
 use super::shares::Kind;
 use super::{Allocator, Capabilities, Demand, FrameworkInfo, Obstacle, SlackScheme};
 use crate::record::{AgentId, FrameworkId, RoleId};

@@ -1,7 +1,7 @@
 //! The outcome of a cycle, and how its grants are merged and grouped.
 
 use super::Allocator;
-use super::client::ClientId;
+use super::ids::ClientId;
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::Resources;
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::client::ClientId;
+use super::ids::ClientId;
 use crate::resources::Resources;
 
 /// The two ways of holding resources. Shares do not tell them apart.

@@ -1,8 +1,7 @@
 //! The active children of one node, kept in DRF order.
 
-use super::client::ClientId;
-use super::rules::Minimums;
-use super::shares::NodeId;
+use super::ids::{ClientId, NodeId};
+use super::minimums::Minimums;
 
 const RANK_BITS: u32 = 24;
 

@@ -7,8 +7,7 @@ use std::f64::consts::LN_2;
 
 use super::Allocator;
 use super::books::Direction;
-use super::client::ClientId;
-use super::shares::NodeId;
+use super::ids::{ClientId, NodeId};
 use crate::engine::{Duration, Time};
 use crate::resources::{Quantities, Resources, Traits};
 

@@ -8,11 +8,8 @@ use std::hint::black_box;
 use smallvec::SmallVec;
 
 use super::Allocator;
-use super::agent::Agents;
+use super::agent::{Agents, BATCH};
 use crate::record::AgentId;
-
-/// How many agents are fetched at once.
-pub const BATCH: usize = 64;
 
 /// Up to this many hot states stay in the processor's cache, and need no prefetching.
 const FEW_HOT_STATES: usize = 2_000;

@@ -1,7 +1,7 @@
 //! Quota: guarantees, limits, and the headroom that is kept free for guarantees.
 
 use super::Allocator;
-use super::shares::NodeId;
+use super::ids::NodeId;
 use crate::record::RoleId;
 use crate::resources::{Limits, Quantities};
 

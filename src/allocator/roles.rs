@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Allocator;
-use super::client::ClientId;
-use super::shares::{Kind, NodeId};
+use super::ids::{ClientId, NodeId};
+use super::shares::Kind;
 use crate::record::RoleId;
 use crate::resources::Quantities;
 

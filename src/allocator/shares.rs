@@ -5,23 +5,11 @@
 
 use std::cell::OnceCell;
 
-use super::client::ClientId;
+use super::ids::{ClientId, NodeId};
 use super::level::{Level, Member};
-use super::rules::Minimums;
+use super::minimums::Minimums;
 use crate::record::RoleId;
 use crate::resources::{Quantities, Scalar, ShareDivisor};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct NodeId(u32);
-
-impl NodeId {
-    pub const ROOT: Self = Self(0);
-
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -1,14 +1,25 @@
 //! One agent's turn in a stage: walking roles and frameworks in the sorter's order.
 
 use super::Allocator;
-use super::client::ClientId;
-use super::cycle::Stage;
+use super::ids::{ClientId, NodeId};
 use super::level::{Level, Member};
-use super::rules::{Basis, Eligible, Minimums, Obstacle, RuleObserver};
-use super::shares::{Kind, NodeId, Shares};
+use super::minimums::Minimums;
+use super::obstacle::Obstacle;
+use super::rules::{Basis, RuleObserver};
+use super::shares::{Kind, Shares};
 use super::sorter::SorterView;
+use super::stage::Stage;
 use crate::record::AgentId;
 use crate::resources::{Resources, Traits};
+
+/// Who could still be offered something on an agent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Eligible {
+    Nobody,
+    /// Only roles with a reservation there.
+    Owners,
+    Everyone,
+}
 
 /// The state of one stage's work on one agent.
 pub(super) struct Visit {

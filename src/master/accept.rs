@@ -1,20 +1,12 @@
 //! The accept call: a chain of operations on one agent's offers.
 
-use super::launch::AcceptedTask;
-use super::messages::Step;
+use super::holder::Holder;
+use super::messages::{AcceptedTask, Step};
 use super::{Master, Message, Operation};
 use crate::engine::Duration;
 use crate::machines::{Command, Executor, Task, Update};
-use crate::record::{AgentId, Detail, FrameworkId, OfferEvent, OfferId, Reason, RoleId, TaskState};
+use crate::record::{Detail, FrameworkId, OfferEvent, OfferId, Reason, TaskState};
 use crate::resources::{Conversion, Resources};
-
-/// The framework and role that hold an offer, a task or an executor, and the agent that it is on.
-#[derive(Clone, Copy, Debug)]
-pub struct Holder {
-    pub framework: FrameworkId,
-    pub role: RoleId,
-    pub agent: AgentId,
-}
 
 /// An accept under way.
 pub struct Acceptance {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::holder::Holder;
 use super::liveness::Liveness;
-use super::tasks::KnownExecutor;
 use crate::allocator::AgentInfo;
 use crate::engine::{Duration, Time};
-use crate::machines::Drain;
-use crate::record::FrameworkId;
+use crate::machines::{Drain, Executor, ExecutorKey};
+use crate::record::{FrameworkId, HoldState, TaskId};
 use crate::resources::Resources;
 
 /// A window of maintenance that an operator has announced for an agent.
@@ -90,4 +90,16 @@ impl Agent {
     pub fn is_active(&self) -> bool {
         self.is_registered() && self.liveness.is_connected() && !self.is_deactivated
     }
+}
+
+pub struct KnownExecutor {
+    pub key: ExecutorKey,
+    pub executor: Executor,
+    pub holder: Holder,
+    /// The time and the id of its first task, which order containers by age.
+    pub first_launch: (Time, TaskId),
+    /// Whether it is being evicted or shut down, so that its id is free for a new one.
+    pub is_leaving: bool,
+    /// How observers know it to be held.
+    pub hold: Option<HoldState>,
 }

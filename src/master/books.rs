@@ -1,7 +1,7 @@
 //! Read-only queries about the master's agents, tasks and executors.
 
-use super::accept::Holder;
 use super::agent::Membership;
+use super::holder::Holder;
 use super::tasks::Progress;
 use super::{Master, Unavailability};
 use crate::allocator::{AgentInfo, SlackScheme};

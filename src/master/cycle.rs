@@ -1,10 +1,11 @@
 //! When allocation cycles run, and how their grants reach the master.
 
-use super::accept::Holder;
+use super::holder::Holder;
+use super::messages::GrantsInFlight;
 use super::{AllocatorLatency, Master, Timer};
 use crate::allocator::Grant;
 use crate::engine::{Duration, Time};
-use crate::record::{AgentId, FrameworkId};
+use crate::record::AgentId;
 
 /// Mesos caps `refuse_seconds` at 365 days.
 pub const LONGEST_FILTER: Duration = Duration::from_secs(365 * 86_400);
@@ -22,13 +23,6 @@ pub struct CycleClock {
     runs_this_instant: u64,
     /// How many cycles' grants have yet to reach the master.
     in_flight: u32,
-}
-
-/// Grants on their way from the allocator to the master. Each carries the removal counts of its
-/// agent and its framework, so that the master can drop it if either is removed meanwhile.
-pub struct GrantsInFlight {
-    offers: Vec<(Grant, (u32, u32))>,
-    inverse_offers: Vec<(FrameworkId, AgentId)>,
 }
 
 impl CycleClock {

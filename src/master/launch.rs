@@ -1,21 +1,13 @@
 //! Sending accepted tasks to their agents, and the calls that end them.
 
 use super::Master;
-use super::accept::Holder;
-use super::messages::Step;
-use super::tasks::{KnownExecutor, KnownTask, Progress};
+use super::agent::KnownExecutor;
+use super::holder::Holder;
+use super::messages::{AcceptedTask, Step};
+use super::tasks::{KnownTask, Progress};
 use crate::machines::{Command, ExecutorKey, Launch, Task, TaskStatus, Update};
 use crate::record::{AgentId, FrameworkId, HoldState, Reason, RoleId, TaskId, TaskState};
 use crate::resources::Quantities;
-
-/// A task that has passed validation. The allocator still counts its resources as offered.
-pub struct AcceptedTask {
-    pub holder: Holder,
-    pub task: Task,
-    pub is_in_group: bool,
-    /// Whether the accept has set the resources of the task's executor aside too.
-    pub starts_executor: bool,
-}
 
 impl Master {
     /// Records a task on an agent that has yet to register, and returns the launch for that agent.

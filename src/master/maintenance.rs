@@ -2,7 +2,7 @@
 
 use super::agent::{DrainState, InverseOffer, Membership};
 use super::cycle::LONGEST_FILTER;
-use super::operator::{Handled, HttpError};
+use super::request::{Handled, HttpError};
 use super::{Master, Message, Timer, Unavailability};
 use crate::engine::Duration;
 use crate::machines::{Command, Drain};

@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::cycle::GrantsInFlight;
-use super::launch::AcceptedTask;
-use super::operator::{Answer, PendingConversion};
-use super::{Change, Offer, Operation, Request};
+use super::holder::Holder;
+use super::request::{Answer, PendingConversion};
+use super::{Offer, Operation, Request};
+use crate::allocator::Grant;
 use crate::engine::{Duration, Time};
 use crate::machines::{Command, Report, Task, TaskStatus, WorkId};
 use crate::record::{AgentId, FrameworkId, OfferId, Party, RoleId, TaskId};
+use crate::resources::{Limits, Quantities};
 
 pub enum Input {
     /// A framework subscribes: for the first time, after a disconnection, or with a new scheduler
@@ -154,4 +155,28 @@ pub enum Message<'a> {
         agent: AgentId,
         executor: u64,
     },
+}
+
+/// A change that the master reports to a scheduler without offers.
+pub enum Change {
+    /// The agent's total, its free resources, or whether it is active may have changed.
+    Agent(AgentId),
+    Weight(RoleId, f64),
+    Quota(RoleId, Box<(Quantities, Limits)>),
+}
+
+/// Grants on their way from the allocator to the master. Each carries the removal counts of its
+/// agent and its framework, so that the master can drop it if either is removed meanwhile.
+pub struct GrantsInFlight {
+    pub(super) offers: Vec<(Grant, (u32, u32))>,
+    pub(super) inverse_offers: Vec<(FrameworkId, AgentId)>,
+}
+
+/// A task that has passed validation. The allocator still counts its resources as offered.
+pub struct AcceptedTask {
+    pub holder: Holder,
+    pub task: Task,
+    pub is_in_group: bool,
+    /// Whether the accept has set the resources of the task's executor aside too.
+    pub starts_executor: bool,
 }

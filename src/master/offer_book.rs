@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::accept::Holder;
+use super::holder::Holder;
 use crate::allocator::Grant;
 use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, OfferEvent, OfferId, RoleId};
 use crate::resources::Resources;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::accept::Holder;
+use super::holder::Holder;
 use super::{Call, Master, Message, Offer, Output, Timer};
 use crate::engine::{Duration, Time};
 use crate::record::{AgentId, FrameworkId, OfferEvent, OfferId, Record};

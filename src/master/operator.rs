@@ -2,110 +2,19 @@
 
 use super::agent::Membership;
 use super::messages::Step;
-use super::{Master, Operation, RescindOrder, Timer, Unavailability};
+use super::request::{
+    ACCEPTED, Answer, CONFLICT, Handled, HttpError, NOT_FOUND, OK, OperatorCall, PendingConversion,
+    Request,
+};
+use super::{Master, Operation, RescindOrder, Timer};
 use crate::engine::Duration;
-use crate::machines::{Command, Drain};
-use crate::record::{AgentId, FrameworkId, OperationKind, Record, RoleId};
-use crate::resources::{Conversion, Limits, Quantities, Resources};
+use crate::machines::Command;
+use crate::record::{AgentId, OperationKind, Record, RoleId};
+use crate::resources::{Conversion, Resources};
 
 /// The filter on an offer that is rescinded for an operator's conversion. It keeps the resources
 /// from going back to the same framework before the conversion reaches the allocator.
 const RESCIND_FILTER: Duration = Duration::from_secs(5);
-
-const OK: u16 = 200;
-const ACCEPTED: u16 = 202;
-const BAD_REQUEST: u16 = 400;
-const NOT_FOUND: u16 = 404;
-const CONFLICT: u16 = 409;
-
-#[derive(Debug)]
-pub enum OperatorCall {
-    /// Reserve, unreserve, or create, destroy or resize a volume.
-    Convert(Operation),
-    SetQuota {
-        guarantees: Quantities,
-        limits: Limits,
-        force: bool,
-    },
-    SetWeight(f64),
-    /// Replaces the whole schedule.
-    ScheduleMaintenance(Vec<(AgentId, Unavailability)>),
-    MachineDown,
-    MachineUp,
-    Drain(Drain),
-    Deactivate,
-    Reactivate,
-    MarkGone,
-    TearDown(FrameworkId),
-    Preempt {
-        frameworks: Vec<FrameworkId>,
-        agents: Vec<AgentId>,
-        count: usize,
-    },
-}
-
-#[derive(Debug)]
-pub struct Request {
-    /// The name under which the answer is recorded.
-    pub action: &'static str,
-    pub call: OperatorCall,
-    /// `None` also stands for an agent that does not exist.
-    pub agent: Option<AgentId>,
-    pub role: Option<RoleId>,
-    /// How often to try again after a conflict, and how much later.
-    pub retries: (u32, Duration),
-    pub attempt: u32,
-}
-
-impl Request {
-    /// A first attempt that is not repeated.
-    pub fn new(
-        action: &'static str,
-        call: OperatorCall,
-        agent: Option<AgentId>,
-        role: Option<RoleId>,
-    ) -> Self {
-        Self { action, call, agent, role, retries: (0, Duration::ZERO), attempt: 1 }
-    }
-}
-
-/// A conversion on its way to the allocator, after the rescinds.
-pub struct PendingConversion {
-    request: Request,
-    agent: AgentId,
-    /// The agent's count of removals as the request came.
-    removals: u32,
-    kind: OperationKind,
-    conversion: Conversion,
-    rescinded: u32,
-}
-
-/// Why a call did not succeed, with its HTTP status.
-pub struct HttpError(u16, String);
-
-impl HttpError {
-    pub fn bad_request(message: impl Into<String>) -> Self {
-        Self(BAD_REQUEST, message.into())
-    }
-
-    pub fn conflict(message: &str) -> Self {
-        Self(CONFLICT, message.into())
-    }
-}
-
-/// How many offers a call rescinded, or why it did not succeed.
-pub type Handled = Result<u32, HttpError>;
-
-/// The answer to a request, which is recorded once all that the request set off has happened.
-pub struct Answer {
-    action: &'static str,
-    agent: Option<AgentId>,
-    role: Option<RoleId>,
-    attempt: u32,
-    status: u16,
-    offers_rescinded: u32,
-    message: String,
-}
 
 impl Master {
     pub(super) fn operate(&mut self, request: Request) {

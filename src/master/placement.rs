@@ -3,19 +3,10 @@
 //! The master then runs no allocation cycle. It still accounts for resources, follows tasks and
 //! agents, and answers the operator, so that these are the same under every scheduler.
 
-use super::accept::Holder;
-use super::{Master, Output};
+use super::holder::Holder;
+use super::{Change, Master, Output};
 use crate::machines::Task;
-use crate::record::{AgentId, RoleId};
-use crate::resources::{Limits, Quantities};
-
-/// A change that the master reports to a scheduler without offers.
-pub enum Change {
-    /// The agent's total, its free resources, or whether it is active may have changed.
-    Agent(AgentId),
-    Weight(RoleId, f64),
-    Quota(RoleId, Box<(Quantities, Limits)>),
-}
+use crate::record::AgentId;
 
 impl Master {
     /// Launches a task on resources that the scheduler has seen to be free.

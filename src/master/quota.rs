@@ -1,6 +1,6 @@
 //! Changes of quota and weight, with the offers that they rescind.
 
-use super::operator::{Handled, HttpError};
+use super::request::{Handled, HttpError};
 use super::{Change, Master, Offer};
 use crate::record::{Record, RoleId};
 use crate::resources::{Limits, Quantities, Resources, is_within};

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::messages::Step;
-use super::operator::{Handled, HttpError};
+use super::request::{Handled, HttpError};
 use super::{Call, Master, Message, Output, Timer};
 use crate::allocator::FrameworkInfo;
 use crate::engine::{Duration, Time};

@@ -4,11 +4,12 @@ use std::hint::black_box;
 
 use smallvec::SmallVec;
 
-use super::accept::Holder;
+use super::agent::KnownExecutor;
+use super::holder::Holder;
 use super::{Change, Master};
 use crate::allocator::BATCH;
 use crate::engine::Time;
-use crate::machines::{Container, Executor, ExecutorKey, Task, WorkId};
+use crate::machines::{Container, ExecutorKey, Task, WorkId};
 use crate::record::{AgentId, FrameworkId, Hold, HoldState, Party, Record, TaskId};
 use crate::resources::Resources;
 
@@ -42,18 +43,6 @@ pub struct KnownTask {
     pub is_evicted: bool,
     /// How observers know it to be held.
     hold: Option<HoldState>,
-}
-
-pub struct KnownExecutor {
-    pub key: ExecutorKey,
-    pub executor: Executor,
-    pub holder: Holder,
-    /// The time and the id of its first task, which order containers by age.
-    pub first_launch: (Time, TaskId),
-    /// Whether it is being evicted or shut down, so that its id is free for a new one.
-    pub is_leaving: bool,
-    /// How observers know it to be held.
-    pub hold: Option<HoldState>,
 }
 
 impl KnownTask {

@@ -1,6 +1,7 @@
 //! News of tasks and executors: from their agents to the master, and on to their frameworks.
 
-use super::tasks::{KnownExecutor, Progress};
+use super::agent::KnownExecutor;
+use super::tasks::Progress;
 use super::{Master, Message};
 use crate::allocator::Capabilities;
 use crate::machines::{Command, ExecutorKey, Task, TaskStatus, Update};

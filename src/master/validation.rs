@@ -1,6 +1,7 @@
 //! The master's checks of offers, tasks and operations.
 
-use super::accept::{Acceptance, Holder};
+use super::accept::Acceptance;
+use super::holder::Holder;
 use super::{Master, Operation};
 use crate::allocator::Capabilities;
 use crate::machines::{Executor, Task};

@@ -4,10 +4,9 @@
 use super::tournament::{Entry, First, Tournament};
 use super::{is_offered_whole, note_grants};
 use crate::allocator::agent::{Agents, Offeree};
-use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
+use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::rules::check_capabilities;
-use crate::allocator::shares::NodeId;
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, BATCH, Capabilities};
 use crate::record::AgentId;

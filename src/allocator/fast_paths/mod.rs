@@ -23,8 +23,9 @@ mod tournament;
 mod tree;
 
 use super::agent::{Agent, AgentView, HotState};
-use super::client::{Client, ClientId};
+use super::client::Client;
 use super::grants::Grants;
+use super::ids::ClientId;
 use super::rules::{Basis, Rules};
 use super::{Allocator, BATCH};
 use crate::record::AgentId;

@@ -1,10 +1,10 @@
 //! Taking back offers whose resources have stayed in their agents' hot states.
 
 use crate::allocator::agent::{Agents, Offeree};
-use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::expiries::Expiry;
 use crate::allocator::holdings::Held;
+use crate::allocator::ids::ClientId;
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, BATCH};
 use crate::engine::Time;

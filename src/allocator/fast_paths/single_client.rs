@@ -4,9 +4,8 @@
 use super::{is_offered_whole, note_grants};
 use crate::allocator::Allocator;
 use crate::allocator::agent::{AgentView, Agents, HotState, Offeree};
-use crate::allocator::client::ClientId;
+use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::rules::{Basis, Ceiling, Rules};
-use crate::allocator::shares::NodeId;
 use crate::allocator::visit_states::VisitState;
 use crate::record::AgentId;
 use crate::resources::Quantities;

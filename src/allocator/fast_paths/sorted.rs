@@ -2,10 +2,10 @@
 
 use super::is_offered_whole;
 use crate::allocator::agent::{Agents, Offeree};
-use crate::allocator::client::ClientId;
-use crate::allocator::cycle::Stage;
+use crate::allocator::ids::ClientId;
 use crate::allocator::rules::check_capabilities;
 use crate::allocator::sorter::SorterView;
+use crate::allocator::stage::Stage;
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, Capabilities};
 use crate::record::AgentId;

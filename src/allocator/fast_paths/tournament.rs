@@ -1,8 +1,8 @@
 //! Finding the client that is first in DRF order: by a scan among few, and by a tournament tree
 //! among many. Neither takes a branch that is hard to predict, as keeping a sorted list would.
 
-use crate::allocator::client::ClientId;
 use crate::allocator::client_set::FirstClients;
+use crate::allocator::ids::ClientId;
 use crate::allocator::level::SortKey;
 use crate::resources::{Quantities, ShareDivisor};
 

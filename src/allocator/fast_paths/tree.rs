@@ -2,12 +2,13 @@
 
 use super::{is_offered_whole, note_grants};
 use crate::allocator::agent::{Agent, Agents, HotState, Offeree};
-use crate::allocator::client::{Client, ClientId};
+use crate::allocator::client::Client;
 use crate::allocator::client_set::ClientSet;
+use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::quota::Budget;
 use crate::allocator::roles::Roles;
 use crate::allocator::rules::check_capabilities;
-use crate::allocator::shares::{NodeId, Shares};
+use crate::allocator::shares::Shares;
 use crate::allocator::visit_states::VisitState;
 use crate::allocator::{Allocator, Capabilities};
 use crate::record::AgentId;

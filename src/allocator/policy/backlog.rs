@@ -3,33 +3,17 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Host, Hosts};
-use crate::allocator::client::ClientId;
+use crate::allocator::demand::Tried;
 use crate::allocator::holdings::Held;
+use crate::allocator::ids::ClientId;
 use crate::allocator::rules::Basis;
-use crate::allocator::{Allocator, Demand, GrantSize, Opening, PendingTasks};
-use crate::record::{AgentId, FrameworkId, JobId, RoleId};
+use crate::allocator::{Allocator, GrantSize, Opening, PendingTasks};
+use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Quantities, Resources, Revocable};
-
-/// For tasks that are still pending, the agents on which they have been granted room.
-///
-/// A framework may decline room for reasons that it does not state. A policy that prefers that
-/// agent would pick it for ever, so the agent is passed over until no other has room.
-#[derive(Default)]
-pub(in crate::allocator) struct Tried(FxHashMap<(JobId, u32), FxHashSet<AgentId>>);
-
-impl Tried {
-    /// Forgets the tasks that have been placed.
-    pub fn keep_only(&mut self, demand: &Demand) {
-        if !self.0.is_empty() {
-            let firsts = demand.groups.iter().map(|group| group.first);
-            self.0 = firsts.filter_map(|first| self.0.remove_entry(&first)).collect();
-        }
-    }
-}
 
 #[derive(Debug)]
 struct Group {

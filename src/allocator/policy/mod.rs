@@ -7,7 +7,6 @@ mod per_server;
 mod round;
 mod run;
 
-pub(super) use backlog::Tried;
 pub(super) use hosts::Hosts;
 pub use round::{Claim, Host, Round};
 

@@ -6,7 +6,7 @@ use super::backlog::Backlog;
 use super::{Claim, Hosts, Pick, Round};
 use crate::allocator::Allocator;
 use crate::allocator::client::Framework;
-use crate::allocator::cycle::Stage;
+use crate::allocator::stage::Stage;
 use crate::allocator::visit_states::VisitState;
 use crate::engine::KeyedRandom;
 use crate::record::{AgentId, FrameworkId};

@@ -12,13 +12,13 @@ pub use obstacles::EmptyFit;
 
 use super::Allocator;
 use super::agent::AgentView;
-use super::client::ClientId;
-use super::cycle::Stage;
 use super::filters::RefusalId;
 use super::holdings::Held;
+use super::ids::ClientId;
 use super::quota::Budget;
 use super::rules::{Basis, Ceiling, RuleObserver, Rules};
 use super::sorter::SorterView;
+use super::stage::Stage;
 use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Resources, Revocable};

@@ -3,7 +3,7 @@
 use super::{Need, Probe};
 use crate::allocator::Obstacle;
 use crate::allocator::agent::{Agent, AgentView, HotState};
-use crate::allocator::client::ClientId;
+use crate::allocator::ids::ClientId;
 use crate::allocator::rules::{RuleObserver, Rules};
 use crate::record::AgentId;
 use crate::resources::{Resources, Revocable};

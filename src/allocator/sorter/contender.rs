@@ -2,8 +2,8 @@
 
 use super::SorterView;
 use crate::allocator::Demand;
-use crate::allocator::client::ClientId;
-use crate::allocator::shares::{Kind, NodeId};
+use crate::allocator::ids::{ClientId, NodeId};
+use crate::allocator::shares::Kind;
 use crate::engine::Time;
 use crate::resources::{Quantities, Scalar};
 

@@ -172,3 +172,8 @@ pub fn refuse_keys(findings: &mut Findings<'_, '_>, keys: &[&str], why: &str) {
 
 /// The job keys that act on a Mesos task of its own.
 pub const CONTAINER_KEYS: [&str; 2] = ["usage", "memory_limit"];
+
+/// A uniform time of whole milliseconds below `window`.
+pub fn jitter(context: &mut Context<'_>, window: Duration) -> Duration {
+    Duration::from_millis(context.random().below(window.as_micros().div_ceil(1000)))
+}

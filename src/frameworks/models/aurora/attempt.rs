@@ -1,8 +1,8 @@
 //! One attempt of a group: find an offer and launch, or else turn to the preemptor.
 
 use super::Aurora;
-use super::groups::{Group, GroupKey};
-use super::hosts::Reservation;
+use super::groups::Group;
+use super::hosts::{GroupKey, Reservation};
 use super::vetoes::{Judge, Shape, Veto};
 use crate::engine::{Duration, Time};
 use crate::frameworks::{Context, Plan};

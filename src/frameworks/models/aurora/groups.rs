@@ -3,17 +3,21 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use super::holding::jitter;
-use super::slots::Slot;
+use super::hosts::GroupKey;
 use super::vetoes::Shape;
 use super::{Aurora, Timer};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
+use crate::frameworks::models::support::jitter;
 use crate::machines::WorkId;
-use crate::record::JobId;
+use crate::record::{AgentId, TaskId};
 
-/// A job and one of its stages.
-pub type GroupKey = (JobId, usize);
+/// Victims that would make room for a task of a group.
+pub struct Slot {
+    pub agent: AgentId,
+    pub victims: Vec<TaskId>,
+    pub until: Time,
+}
 
 #[derive(Clone, Copy)]
 pub struct Pending {

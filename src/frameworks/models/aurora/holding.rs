@@ -7,16 +7,12 @@ use super::need::Amounts;
 use super::offer_index::Rank;
 use super::settings::{HostMode, OfferOrder};
 use super::{Aurora, Timer};
-use crate::engine::{Duration, Time};
+use crate::engine::Time;
 use crate::frameworks::Context;
+use crate::frameworks::models::support::jitter;
 use crate::master::Offer;
 use crate::record::AgentId;
 use crate::resources::Resources;
-
-/// A uniform time of whole milliseconds below `window`.
-pub fn jitter(context: &mut Context<'_>, window: Duration) -> Duration {
-    Duration::from_millis(context.random().below(window.as_micros().div_ceil(1000)))
-}
 
 impl Aurora {
     pub(super) fn hold(&mut self, context: &mut Context<'_>, offer: &Offer) {

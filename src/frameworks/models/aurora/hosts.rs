@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::groups::GroupKey;
 use super::need::Amounts;
 use super::offer_index::Rank;
 use super::settings::HostMode;
@@ -16,6 +15,9 @@ use crate::machines::WorkId;
 use crate::master::Offer;
 use crate::record::{AgentId, JobId, TaskId};
 use crate::resources::Resources;
+
+/// A job and one of its stages.
+pub type GroupKey = (JobId, usize);
 
 const HOSTS_IN_A_ROW: usize = 64;
 /// The attributes of the implicit limits.

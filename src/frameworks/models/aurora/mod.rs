@@ -21,8 +21,8 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashMap;
 
 use self::accounts::{Account, Owners};
-use self::groups::{GroupKey, Groups, RateLimit};
-use self::hosts::Hosts;
+use self::groups::{Groups, RateLimit};
+use self::hosts::{GroupKey, Hosts};
 use self::need::{Need, Supply};
 use self::offer_index::OfferIndex;
 use self::settings::{AuroraJobSettings, AuroraSettings, HostMode};

@@ -2,18 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::groups::Group;
+use super::groups::{Group, Slot};
 use super::{Aurora, Timer};
 use crate::engine::{Duration, Time};
 use crate::frameworks::Context;
 use crate::record::{AgentId, TaskId};
-
-/// Victims that would make room for a task of a group.
-pub struct Slot {
-    agent: AgentId,
-    victims: Vec<TaskId>,
-    until: Time,
-}
 
 /// A group's part in one search.
 struct GroupSearch {

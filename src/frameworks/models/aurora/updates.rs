@@ -1,7 +1,7 @@
 //! Job updates: each new instance waits for the old one to stop, and in 0.22 may get its agent.
 
 use super::Aurora;
-use super::groups::GroupKey;
+use super::hosts::GroupKey;
 use super::settings::AuroraJobSettings;
 use crate::engine::Time;
 use crate::frameworks::{Context, Job, Placement};

@@ -38,7 +38,11 @@ impl Writer {
     }
 
     pub(super) fn framework_of_any_model(&mut self, index: u64) {
-        let model = self.pick(&MODELS);
+        let mut model = self.pick(&MODELS);
+        // Aurora tries its tasks on timers, which can miss every offer that soon times out.
+        while model.contains("aurora") && self.text.contains("offer_timeout") {
+            model = self.pick(&MODELS);
+        }
         // Idle frameworks that do not suppress can starve a busy one for ever, as in Mesos.
         add!(self, "[frameworks.f{index}]\n{model}\nsuppress = true");
         let mut roles = vec![self.pick(&ROLES)];
@@ -46,7 +50,9 @@ impl Writer {
         add!(self, "roles = {roles:?}");
         self.maybe(&["order = 'shortest'", "order = 'priority'", "start = 20"]);
         self.maybe(&["refuse_rest = 0", "refuse = 2", "refuse = 20"]);
-        self.maybe(&["decision_time = 0.5", "decision_time = 2.5", "job_decision_time = 0.3"]);
+        // Jobs that take turns can fall into step with offers that take turns between two roles.
+        let delays = ["decision_time = 0.5", "decision_time = 2.5", "job_decision_time = 0.3"];
+        self.maybe(&delays[..if roles.len() > 1 { 2 } else { 3 }]);
         self.maybe(&["checkpoint = true", "failover_timeout = 30", "on_maintenance = 'avoid'"]);
         if !model.contains("balloon") {
             add!(

@@ -2,52 +2,18 @@
 //!
 //! A bound can only rule a client out. Every grant still comes from the rules.
 
-use super::meets_minimum;
-use crate::allocator::Allocator;
-use crate::allocator::cycle::Stage;
-use crate::allocator::shares::{Kind, NodeId};
-use crate::allocator::visit::Visit;
+use super::Allocator;
+use super::ids::NodeId;
+use super::minimums::{Minimums, meets_minimum};
+use super::shares::Kind;
+use super::stage::Stage;
+use super::visit::{Eligible, Visit};
 use crate::record::{AgentId, RoleId};
-use crate::resources::{Quantities, Resources, Traits};
-
-/// Who could still be offered something on an agent.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::allocator) enum Eligible {
-    Nobody,
-    /// Only roles with a reservation there.
-    Owners,
-    Everyone,
-}
-
-/// A subset of the entries of `min_allocatable`, with a bit for each. The last bit stands for the
-/// 32nd entry and all later ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::allocator) struct Minimums(u32);
-
-impl Minimums {
-    pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self(u32::MAX);
-
-    #[inline(always)]
-    fn such_that(minimums: &[Quantities], test: impl Fn(&Quantities) -> bool) -> Self {
-        let mut bits = 0;
-        for (index, least) in minimums.iter().enumerate() {
-            bits |= u32::from(test(least)) << index.min(31);
-        }
-        Self(bits)
-    }
-
-    /// Whether a role whose limit leaves room for these minimums could be offered an agent whose
-    /// free resources meet the ones in `covered`.
-    #[inline(always)]
-    pub fn allow(self, covered: Self) -> bool {
-        self == Self::ALL || self.0 & covered.0 != 0
-    }
-}
+use crate::resources::{Resources, Traits};
 
 impl Allocator {
     /// Works out who could still be offered something in this visit.
-    pub(in crate::allocator) fn update_eligible(&self, visit: &mut Visit) {
+    pub(super) fn update_eligible(&self, visit: &mut Visit) {
         let (agent, minimums) = (self.agents.get(visit.agent), &self.settings.min_allocatable);
         let could_do = |offer: &Resources| {
             !offer.is_empty() && (meets_minimum(minimums, offer) || self.own_minimums > 0)
@@ -78,7 +44,7 @@ impl Allocator {
 
     /// False if no framework of the role can be offered anything on the agent in the first stage.
     #[inline]
-    pub(in crate::allocator) fn could_meet_guarantee(&self, role: RoleId, agent: AgentId) -> bool {
+    pub(super) fn could_meet_guarantee(&self, role: RoleId, agent: AgentId) -> bool {
         let Some(quota) = self.roles[role].quota else {
             return false;
         };
@@ -89,7 +55,7 @@ impl Allocator {
     /// The `min_allocatable` entries that a top-level role's quota limits still leave room for.
     /// `None` if the role has no quota, or could get an offer that its limits do not restrict.
     #[inline]
-    pub(in crate::allocator) fn minimums_within_limit(&self, node: NodeId) -> Option<Minimums> {
+    pub(super) fn minimums_within_limit(&self, node: NodeId) -> Option<Minimums> {
         let Kind::Role(role) = self.shares.node(node).kind else {
             return None;
         };

@@ -3,18 +3,14 @@
 //! [`Rules::offer_for`] gives the offer, or names the [`Obstacle`]. The cycle, the policies and the
 //! probe all ask it, and the fast paths cache its answers. It decides no order and changes nothing.
 
-mod bounds;
-mod obstacle;
-
-pub(super) use bounds::{Eligible, Minimums};
-pub use obstacle::Obstacle;
-
 use super::agent::AgentView;
-use super::client::{Client, ClientId};
+use super::client::Client;
+use super::ids::ClientId;
+use super::minimums::meets_minimum;
 use super::quota::Budget;
 use super::roles::{Role, Roles};
 use super::slack::lendable_part;
-use super::{Allocator, AllocatorSettings, Capabilities, SlackScheme};
+use super::{Allocator, AllocatorSettings, Capabilities, Obstacle, SlackScheme};
 use crate::engine::Time;
 use crate::resources::{Limits, Quantities, Resources, Revocable, Tenure, Traits};
 
@@ -393,10 +389,4 @@ fn hidden_from(capabilities: Capabilities) -> Traits {
     Traits::SHARED.when(lacks(Capabilities::SHARED_RESOURCES))
         | Traits::REVOCABLE.when(lacks(Capabilities::REVOCABLE_RESOURCES))
         | Traits::REFINED.when(lacks(Capabilities::RESERVATION_REFINEMENT))
-}
-
-/// Whether an offer holds one of these minimums in full. An empty list sets no minimum.
-#[inline(always)]
-fn meets_minimum(minimums: &[Quantities], offer: &Resources) -> bool {
-    minimums.is_empty() || minimums.iter().any(|minimum| offer.covers(minimum))
 }
