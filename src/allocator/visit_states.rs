@@ -1,4 +1,7 @@
 //! For each agent, whether a cycle needs to visit it.
+//!
+//! While no agent is due, the allocator can name the next time at which it could make an offer, and
+//! the master schedules no cycle before then.
 
 use crate::record::AgentId;
 

@@ -192,10 +192,11 @@ impl Machines {
     }
 
     /// Takes a task off its machine. An `end` is reported, and kept until it is acknowledged.
-    pub(super) fn remove_task(&mut self, id: TaskId, end: Option<Update>) -> Option<Box<LiveTask>> {
+    #[inline]
+    pub(super) fn remove_task(&mut self, id: TaskId, end: Option<Update>) -> Option<LiveTask> {
         self.end_usage(id);
         let live = self.tasks.remove(id)?;
-        let LiveTask { agent, framework, checkpoint, .. } = *live;
+        let LiveTask { agent, framework, checkpoint, .. } = live;
         let machine = &mut self.machines[agent.index()];
         if live.phase == Phase::Waiting {
             machine.waiting.retain(|&waiting| waiting != id);

@@ -7,66 +7,88 @@ use rustc_hash::FxHashMap;
 use crate::record::{AgentId, TaskId};
 
 /// A list of up to this many tasks is not worth clearing.
-const SHORT_LIST: usize = 32;
+const SHORT_LIST: usize = 16;
 
+/// The rows lie in one list whose slots are used again, which is quicker than a box for each.
 pub struct TaskTable<T> {
-    rows: FxHashMap<TaskId, Row<T>>,
+    slots_by_id: FxHashMap<TaskId, u32>,
+    rows: Vec<Option<Row<T>>>,
+    free_slots: Vec<u32>,
     by_agent: Vec<AgentTasks>,
-    insertions: u32,
+    /// For each slot, how many tasks have left it.
+    generations: Vec<u32>,
 }
 
 struct Row<T> {
+    id: TaskId,
     agent: AgentId,
-    /// Tells it from an earlier task of the same id, since a transcript may use an id again.
-    serial: u32,
-    value: Box<T>,
+    value: T,
 }
 
 /// The tasks of one agent. Those that have left stay listed until they are the majority, so that
 /// the end of a task need not read the list, which is seldom in the processor's cache.
 #[derive(Default)]
 struct AgentTasks {
-    listed: Vec<(TaskId, u32)>,
+    /// Slots, each with its generation when it was listed.
+    listed: Vec<(u32, u32)>,
     live: usize,
 }
 
 impl<T> Default for TaskTable<T> {
     fn default() -> Self {
-        Self { rows: FxHashMap::default(), by_agent: Vec::new(), insertions: 0 }
+        Self {
+            slots_by_id: FxHashMap::default(),
+            rows: Vec::new(),
+            free_slots: Vec::new(),
+            by_agent: Vec::new(),
+            generations: Vec::new(),
+        }
     }
 }
 
 impl<T> TaskTable<T> {
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.slots_by_id.len()
     }
 
+    #[inline]
     pub fn get(&self, id: TaskId) -> Option<&T> {
-        self.rows.get(&id).map(|row| &*row.value)
+        Some(&self.rows[*self.slots_by_id.get(&id)? as usize].as_ref()?.value)
     }
 
+    #[inline]
     pub fn get_mut(&mut self, id: TaskId) -> Option<&mut T> {
-        self.rows.get_mut(&id).map(|row| &mut *row.value)
+        Some(&mut self.rows[*self.slots_by_id.get(&id)? as usize].as_mut()?.value)
     }
 
+    #[inline]
     pub fn insert(&mut self, id: TaskId, agent: AgentId, value: T) {
         if self.by_agent.len() <= agent.index() {
             self.by_agent.resize_with(agent.index() + 1, AgentTasks::default);
         }
-        self.insertions = self.insertions.wrapping_add(1);
-        let row = Row { agent, serial: self.insertions, value: Box::new(value) };
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            self.rows.push(None);
+            self.generations.push(0);
+            self.rows.len() as u32 - 1
+        });
+        self.rows[slot as usize] = Some(Row { id, agent, value });
         let tasks = &mut self.by_agent[agent.index()];
-        tasks.listed.push((id, row.serial));
+        tasks.listed.push((slot, self.generations[slot as usize]));
         tasks.live += 1;
-        assert!(self.rows.insert(id, row).is_none(), "two live tasks have one id");
+        assert!(self.slots_by_id.insert(id, slot).is_none(), "two live tasks have one id");
     }
 
-    pub fn remove(&mut self, id: TaskId) -> Option<Box<T>> {
-        let row = self.rows.remove(&id)?;
+    #[inline]
+    pub fn remove(&mut self, id: TaskId) -> Option<T> {
+        let slot = self.slots_by_id.remove(&id)?;
+        let row = self.rows[slot as usize].take()?;
+        self.free_slots.push(slot);
+        let generations = &mut self.generations;
+        generations[slot as usize] = generations[slot as usize].wrapping_add(1);
         let tasks = &mut self.by_agent[row.agent.index()];
         tasks.live -= 1;
         if tasks.listed.len() >= SHORT_LIST.max(2 * tasks.live) {
-            tasks.listed.retain(|&listed| live_row(&self.rows, listed).is_some());
+            tasks.listed.retain(|&(slot, generation)| generations[slot as usize] == generation);
         }
         Some(row.value)
     }
@@ -74,7 +96,8 @@ impl<T> TaskTable<T> {
     /// An agent's tasks, in no particular order.
     pub fn on(&self, agent: AgentId) -> impl Iterator<Item = (TaskId, &T)> {
         let listed = self.by_agent.get(agent.index()).into_iter().flat_map(|tasks| &tasks.listed);
-        listed.filter_map(|&listed| Some((listed.0, &*live_row(&self.rows, listed)?.value)))
+        let live = listed.filter(|&&(slot, listed)| self.generations[slot as usize] == listed);
+        live.flat_map(|&(slot, _)| &self.rows[slot as usize]).map(|row| (row.id, &row.value))
     }
 
     pub fn count_on(&self, agent: AgentId) -> usize {
@@ -89,15 +112,11 @@ impl<T> TaskTable<T> {
     }
 }
 
-fn live_row<T>(rows: &FxHashMap<TaskId, Row<T>>, (id, serial): (TaskId, u32)) -> Option<&Row<T>> {
-    rows.get(&id).filter(|row| row.serial == serial)
-}
-
 impl<T> Index<TaskId> for TaskTable<T> {
     type Output = T;
 
     fn index(&self, id: TaskId) -> &T {
-        &self.rows[&id].value
+        self.get(id).expect("the task is in the table")
     }
 }
 

@@ -80,7 +80,8 @@ impl Master {
         work.extend(known.clone().filter_map(|known| Some((known.holder.framework, known.work?))));
         let agents: SmallVec<[_; BATCH]> = known.map(|known| known.holder.agent).collect();
         let touch = |&agent: &AgentId| {
-            usize::from(self.agents[agent.index()].is_registered()) + self.tasks.count_on(agent)
+            let state = &self.agents[agent.index()];
+            usize::from(state.is_registered() & state.drain.is_none()) + self.tasks.count_on(agent)
         };
         black_box(agents.iter().map(touch).sum::<usize>());
         self.allocator.prefetch_agents(agents.iter().copied());

@@ -31,7 +31,7 @@ impl Allocator {
         let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
         let quota = self.roles[client.role].quota;
         let (mut spare, mut granted) = (self.budget.spare(quota), Quantities::default());
-        let grants_before = self.grants.len();
+        let (grants_before, is_limited) = (self.grants.len(), !spare.is_empty());
         while let [agent, later @ ..] = visits {
             let (agent, hot) = (*agent, &mut hot_states[agent.index()]);
             if !self.visit_states.is_due(agent) {
@@ -58,7 +58,7 @@ impl Allocator {
                 }
             }
             let mut amounts = hot.free_or_offered.plain_quantities();
-            let is_within_quota = spare.contains(&amounts);
+            let is_within_quota = !is_limited || spare.contains(&amounts);
             if !is_whole || !is_within_quota {
                 let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
                 let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
@@ -95,7 +95,9 @@ impl Allocator {
             } else {
                 (hot.offeree, *any_due) = (Offeree::of_part(id), true);
             }
-            spare -= &amounts;
+            if is_limited {
+                spare -= &amounts;
+            }
             granted.add_bounded(&amounts);
             self.grants.add_hot(id, agent);
             visits = later;

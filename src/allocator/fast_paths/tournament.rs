@@ -32,8 +32,7 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn key(&self, divisor: &ShareDivisor) -> u128 {
-        let share = divisor.share(&self.held);
+    fn key(&self, share: f64) -> u128 {
         let share = if self.weight == 1.0 { share } else { share / self.weight };
         SortKey::new((share, self.grants), self.tie_break).key()
     }
@@ -71,7 +70,7 @@ impl Tournament {
 
     pub fn enter(&mut self, id: ClientId, entry: Entry, divisor: &ShareDivisor) {
         self.members.insert(id);
-        self.keys[IDS + id.index()] = entry.key(divisor);
+        self.keys[IDS + id.index()] = entry.key(divisor.share(&entry.held));
         self.entries[id.index()] = entry;
     }
 
@@ -127,9 +126,9 @@ impl Tournament {
         divisor: &ShareDivisor,
     ) {
         let entry = &mut self.entries[id.index() % IDS];
-        entry.held.add_bounded(amounts);
+        let share = divisor.share_after_adding(&mut entry.held, amounts);
         entry.grants += 1;
-        let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(divisor));
+        let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(share));
         self.keys[at] = key;
         if USES_TREE {
             for _ in 0..IDS.ilog2() {

@@ -88,9 +88,9 @@ impl Replay<'_> {
 
     pub fn decline_all(&mut self, refuse_seconds: Option<f64>) {
         let until = self.filter_end(refuse_seconds);
-        let taker = |offer: &Grant| (offer.framework, offer.role);
-        for run in self.pending.chunk_by(|one, next| taker(one) == taker(next)) {
-            let client = taker(&run[0]);
+        let offeree = |offer: &Grant| (offer.framework, offer.role);
+        for run in self.pending.chunk_by(|one, next| offeree(one) == offeree(next)) {
+            let client = offeree(&run[0]);
             self.allocator.recover_offers(client, run, |each| (each.agent, &each.resources), until);
         }
         self.pending.clear();
