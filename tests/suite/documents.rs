@@ -50,7 +50,8 @@ fn follow(page: &str, scratch: &Scratch) -> usize {
                 .strip_prefix("offersim ")
                 .or_else(|| line.strip_prefix("cargo run --release -- "))
             {
-                Some(arguments) => drop(scratch.run_line(arguments).exits(0)),
+                // The quotes only keep a shell from expanding a `*`.
+                Some(arguments) => drop(scratch.run_line(&arguments.replace('\'', "")).exits(0)),
                 None => assert!(ci.contains(line), "nothing runs `{line}`"),
             }
             commands += 1;

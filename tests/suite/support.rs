@@ -46,7 +46,8 @@ impl Scratch {
 
     /// The binary, ready to start in this folder.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_offersim"));
+        let binary = std::env::var_os("OFFERSIM_BINARY");
+        let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_offersim").into()));
         command.args(arguments).current_dir(self.0.path());
         command
     }
