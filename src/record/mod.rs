@@ -1,4 +1,9 @@
 //! Ids, the records of what happened in a run, and the trait of those who observe them.
+//!
+//! Records have two levels. *Holds* are the master's view of who has which resources. *Jobs* and
+//! *tasks* are the frameworks' view; a task keeps its number over all its attempts, and may run
+//! inside an executor that the master sees as one hold. The job book states each attempt whole, in
+//! one record: when it stops, or when its job or the run ends before it does.
 
 mod attempt;
 mod catalog;

@@ -1,4 +1,6 @@
 //! The stages that have pending tasks, in the order in which their framework serves them.
+//!
+//! They are grouped by shape, so that an offer is tried against each shape once.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};

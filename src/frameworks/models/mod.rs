@@ -1,5 +1,5 @@
-//! The shipped framework models. Each acts through the public trait and context alone; `Builtin`
-//! adds only defaults, checks and a schema for its settings.
+//! The shipped framework models. Each implements the public `Framework`, and `Builtin`, which adds
+//! defaults, checks and a schema for its settings.
 
 mod aurora;
 mod balloon;
