@@ -87,7 +87,7 @@ impl Machines {
         );
         let touch = |agent: AgentId| {
             let machine = &self.machines[agent.index()];
-            machine.waiting.len() + machine.unacknowledged.len() + self.tasks.count_on(agent)
+            machine.waiting.len() + machine.unacknowledged.len() + self.tasks.touch(agent)
         };
         black_box(live.map(|live| touch(live.agent)).sum::<usize>());
     }

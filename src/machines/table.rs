@@ -6,32 +6,21 @@ use rustc_hash::FxHashMap;
 
 use crate::record::{AgentId, TaskId};
 
-/// A list of up to this many tasks is not worth clearing.
-const SHORT_LIST: usize = 16;
-
 /// The rows lie in one list whose slots are used again, which is quicker than a box for each.
 pub struct TaskTable<T> {
     slots_by_id: FxHashMap<TaskId, u32>,
     rows: Vec<Option<Row<T>>>,
     free_slots: Vec<u32>,
-    by_agent: Vec<AgentTasks>,
-    /// For each slot, how many tasks have left it.
-    generations: Vec<u32>,
+    /// The slots of each agent's tasks. The last takes the place of one that leaves.
+    by_agent: Vec<Vec<u32>>,
+    /// For each slot, its index in its agent's list.
+    positions: Vec<u32>,
 }
 
 struct Row<T> {
     id: TaskId,
     agent: AgentId,
     value: T,
-}
-
-/// The tasks of one agent. Those that have left stay listed until they are the majority, so that
-/// the end of a task need not read the list, which is seldom in the processor's cache.
-#[derive(Default)]
-struct AgentTasks {
-    /// Slots, each with its generation when it was listed.
-    listed: Vec<(u32, u32)>,
-    live: usize,
 }
 
 impl<T> Default for TaskTable<T> {
@@ -41,7 +30,7 @@ impl<T> Default for TaskTable<T> {
             rows: Vec::new(),
             free_slots: Vec::new(),
             by_agent: Vec::new(),
-            generations: Vec::new(),
+            positions: Vec::new(),
         }
     }
 }
@@ -64,17 +53,17 @@ impl<T> TaskTable<T> {
     #[inline]
     pub fn insert(&mut self, id: TaskId, agent: AgentId, value: T) {
         if self.by_agent.len() <= agent.index() {
-            self.by_agent.resize_with(agent.index() + 1, AgentTasks::default);
+            self.by_agent.resize_with(agent.index() + 1, Vec::new);
         }
         let slot = self.free_slots.pop().unwrap_or_else(|| {
             self.rows.push(None);
-            self.generations.push(0);
+            self.positions.push(0);
             self.rows.len() as u32 - 1
         });
         self.rows[slot as usize] = Some(Row { id, agent, value });
-        let tasks = &mut self.by_agent[agent.index()];
-        tasks.listed.push((slot, self.generations[slot as usize]));
-        tasks.live += 1;
+        let slots = &mut self.by_agent[agent.index()];
+        self.positions[slot as usize] = slots.len() as u32;
+        slots.push(slot);
         assert!(self.slots_by_id.insert(id, slot).is_none(), "two live tasks have one id");
     }
 
@@ -83,25 +72,26 @@ impl<T> TaskTable<T> {
         let slot = self.slots_by_id.remove(&id)?;
         let row = self.rows[slot as usize].take()?;
         self.free_slots.push(slot);
-        let generations = &mut self.generations;
-        generations[slot as usize] = generations[slot as usize].wrapping_add(1);
-        let tasks = &mut self.by_agent[row.agent.index()];
-        tasks.live -= 1;
-        if tasks.listed.len() >= SHORT_LIST.max(2 * tasks.live) {
-            tasks.listed.retain(|&(slot, generation)| generations[slot as usize] == generation);
+        let (slots, position) =
+            (&mut self.by_agent[row.agent.index()], self.positions[slot as usize]);
+        slots.swap_remove(position as usize);
+        if let Some(&moved) = slots.get(position as usize) {
+            self.positions[moved as usize] = position;
         }
         Some(row.value)
     }
 
-    /// An agent's tasks, in no particular order.
+    /// An agent's tasks, in an order that has no meaning. The QoS controller kills in this order,
+    /// so a change to it changes digests.
     pub fn on(&self, agent: AgentId) -> impl Iterator<Item = (TaskId, &T)> {
-        let listed = self.by_agent.get(agent.index()).into_iter().flat_map(|tasks| &tasks.listed);
-        let live = listed.filter(|&&(slot, listed)| self.generations[slot as usize] == listed);
-        live.flat_map(|&(slot, _)| &self.rows[slot as usize]).map(|row| (row.id, &row.value))
+        let slots = self.by_agent.get(agent.index()).into_iter().flatten();
+        slots.flat_map(|&slot| &self.rows[slot as usize]).map(|row| (row.id, &row.value))
     }
 
-    pub fn count_on(&self, agent: AgentId) -> usize {
-        self.by_agent.get(agent.index()).map_or(0, |tasks| tasks.live)
+    /// Prefetches an agent's list. The result means nothing.
+    #[inline]
+    pub fn touch(&self, agent: AgentId) -> usize {
+        self.by_agent.get(agent.index()).and_then(|slots| slots.last()).map_or(0, |&it| it as usize)
     }
 
     /// An agent's tasks, in the order in which they were made.
@@ -140,7 +130,6 @@ mod tests {
                 table.insert(id, agent, ());
             }
             let expected: Vec<_> = model.keys().copied().filter(|id| model[id] == agent).collect();
-            assert_eq!(table.count_on(agent), expected.len());
             assert_eq!(table.ids_by_age(agent), expected);
         }
     }

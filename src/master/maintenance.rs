@@ -116,7 +116,7 @@ impl Master {
         let Some(state) = &mut self.agents[agent.index()].drain else {
             return;
         };
-        state.is_drained |= self.tasks.count_on(agent) == 0;
+        state.is_drained |= self.tasks.on(agent).next().is_none();
         if state.is_drained && state.drain.mark_gone {
             self.mark_gone(agent);
         }

@@ -81,7 +81,7 @@ impl Master {
         let agents: SmallVec<[_; BATCH]> = known.map(|known| known.holder.agent).collect();
         let touch = |&agent: &AgentId| {
             let state = &self.agents[agent.index()];
-            usize::from(state.is_registered() & state.drain.is_none()) + self.tasks.count_on(agent)
+            usize::from(state.is_registered() & state.drain.is_none()) + self.tasks.touch(agent)
         };
         black_box(agents.iter().map(touch).sum::<usize>());
         self.allocator.prefetch_agents(agents.iter().copied());
