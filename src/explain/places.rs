@@ -250,7 +250,7 @@ impl Snapshot<'_> {
             let declined = answer.declined.as_ref();
             declined.is_some_and(|offer| shape.fits(offer))
         });
-        if let Some((obstacle, offered)) =
+        if let Some((obstacle, offered, first_end)) =
             self.probe.blocking_obstacle(&shape.need(), agent, pending.most)
         {
             let withheld = count.saturating_sub(shape.count_in(&offered));
@@ -260,9 +260,7 @@ impl Snapshot<'_> {
                 (_, Some(answer)) if answer.declined.is_none() => Reason::FilterOnRest,
                 _ => Reason::OwnFilter,
             };
-            if let Obstacle::Filtered(until) = obstacle {
-                places.changes_at = Some(places.changes_at.map_or(until, |other| other.min(until)));
-            }
+            places.changes_at = places.changes_at.into_iter().chain(first_end).min();
             places.add(reason, withheld);
             count -= withheld;
         }

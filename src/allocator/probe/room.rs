@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{Need, Probe};
 use crate::allocator::Obstacle;
 use crate::allocator::rules::{Ceiling, RuleObserver};
+use crate::engine::Time;
 use crate::record::{AgentId, FrameworkId, RoleId};
 use crate::resources::{Limits, Quantities, Resources};
 
@@ -106,18 +107,23 @@ impl Probe<'_> {
     }
 
     /// Whether the minimum or a filter stops an offer on an agent, once quota has cut the offer
-    /// down to `most`. If so, gives that obstacle and what would still be offered for the task.
+    /// down to `most`. If so, gives that obstacle, what would still be offered for the task, and
+    /// when the first filter ends that stops a part of the offer.
     pub fn blocking_obstacle(
         &self,
         need: &Need<'_>,
         agent: AgentId,
         most: Option<&Quantities>,
-    ) -> Option<(Obstacle, Resources)> {
+    ) -> Option<(Obstacle, Resources, Option<Time>)> {
         let (client, agent) = (self.client(need.framework, need.role)?, self.active_agent(agent)?);
         let most = most.map(|most| Limits::at(most, self.allocator.pool()));
         let ceiling = most.as_ref().map_or(Ceiling::None, Ceiling::Fixed);
         let forecast =
             self.forecast(self.rules(client).within(ceiling).as_if_active(), need, agent);
-        Some((forecast.blocking_obstacles().max()?, forecast.offer()))
+        let ends = forecast.blocking_obstacles().filter_map(|obstacle| match obstacle {
+            Obstacle::Filtered(until) => Some(until),
+            _ => None,
+        });
+        Some((forecast.blocking_obstacles().max()?, forecast.offer(), ends.min()))
     }
 }
