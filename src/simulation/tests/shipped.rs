@@ -24,18 +24,30 @@ fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
     entries.flat_map(found).collect()
 }
 
+/// What the first release gave for a scenario, unless a correction has changed that since.
+fn released_digest(path: &Path) -> Option<&'static str> {
+    let lines = include_str!("../../../tests/fixtures/digests-0.1.txt").lines();
+    let mut digests = lines.filter_map(|line| line.split_once(' '));
+    digests.find(|(_, name)| path.ends_with(Path::new("scenarios").join(name))).map(|(it, _)| it)
+}
+
 #[test]
-fn every_shipped_scenario_meets_its_expectations() {
+fn every_shipped_scenario_meets_its_expectations_and_keeps_its_digest() {
     let paths = shipped_scenarios();
-    assert!(paths.len() > 20);
+    assert!(paths.iter().filter_map(|path| released_digest(path)).count() > 80);
     let fault = |path: &PathBuf| match Scenario::load(path) {
         Ok(scenario) if scenario.expectations.is_empty() => {
             Some(format!("{} expects nothing", path.display()))
         }
         Ok(scenario) => {
-            Trial::conduct(&scenario, false, RunOptions { check: true, ..Default::default() })
-                .err()
-                .map(|fault| format!("{}: {fault}", path.display()))
+            let options = RunOptions { check: true, ..Default::default() };
+            let fault = match Trial::conduct(&scenario, false, options) {
+                Ok(trial) => released_digest(path)
+                    .filter(|released| *released != trial.outcome.digest)
+                    .map(|released| format!("its digest was {released} in the first release")),
+                Err(fault) => Some(fault),
+            };
+            fault.map(|fault| format!("{}: {fault}", path.display()))
         }
         Err(problems) => Some(problems.to_string()),
     };
