@@ -107,12 +107,12 @@ impl OfferBook {
             resources: grant.resources,
         }));
         self.run_ends.clear();
-        let mut end = 0;
-        let is_alike =
-            |one: &Offer, next: &Offer| (one.framework == next.framework) & (one.role == next.role);
-        for run in self.fresh.chunk_by(is_alike) {
-            end += run.len();
-            self.run_ends.push(end);
+        let mut rest = &self.fresh[..];
+        while let Some(&Offer { framework, role, .. }) = rest.first() {
+            let other =
+                rest.iter().position(|next| next.framework != framework || next.role != role);
+            rest = &rest[other.unwrap_or(rest.len())..];
+            self.run_ends.push(self.fresh.len() - rest.len());
         }
         self.open.clear();
         self.open.resize(self.fresh.len(), true);

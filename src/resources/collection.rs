@@ -267,6 +267,25 @@ pub(super) enum Question {
     WithTenure(Tenure),
 }
 
+impl Quantities {
+    /// Adds [`Resources::plain_quantities`] without building them, to a sum that is bounded by the
+    /// cluster.
+    #[inline(always)]
+    pub(crate) fn add_plain_part(&mut self, resources: &Resources) {
+        if let Some(rest) = &resources.rest {
+            self.add_plain_custom(rest);
+        }
+        self.standard = combine(self.standard, resources.inline, i64::wrapping_add);
+    }
+
+    #[inline(never)]
+    fn add_plain_custom(&mut self, items: &Arc<Items>) {
+        if items.traits().any(Traits::CUSTOM) {
+            self.add_bounded(&Self { standard: [0; 4], custom: plain_custom(items) });
+        }
+    }
+}
+
 #[inline(never)]
 fn plain_custom(items: &Arc<Items>) -> Custom {
     if items.traits().any(Traits::SPECIAL) {

@@ -1,6 +1,6 @@
 //! A total that many dominant shares are measured against.
 
-use super::{Quantities, Scalar, Standard, combine};
+use super::{Quantities, Scalar};
 
 /// Gives the same doubles as [`Quantities::dominant_share`], with the divisors converted once.
 #[derive(Clone, Debug)]
@@ -24,22 +24,8 @@ impl ShareDivisor {
 
     #[inline(always)]
     pub fn share(&self, held: &Quantities) -> f64 {
-        self.share_of(held.standard, held)
-    }
-
-    /// Adds to what is held, and gives the new share. That is ready sooner than by `share`, which
-    /// would have to read the sums back from memory.
-    #[inline(always)]
-    pub fn share_after_adding(&self, held: &mut Quantities, more: &Quantities) -> f64 {
-        let sums = combine(held.standard, more.standard, i64::wrapping_add);
-        held.add_bounded(more);
-        self.share_of(sums, held)
-    }
-
-    #[inline(always)]
-    fn share_of(&self, standard: Standard, held: &Quantities) -> f64 {
         let mut share = if held.custom.is_some() { self.share_of_custom(held) } else { 0.0 };
-        for (milli, divisor) in standard.into_iter().zip(self.divisors) {
+        for (milli, divisor) in held.standard.into_iter().zip(self.divisors) {
             if milli > 0 {
                 let part = Scalar(milli).to_f64() / divisor;
                 share = if part > share { part } else { share };

@@ -2,7 +2,7 @@
 //! and the tree of shares is charged afterwards.
 
 use super::tournament::{Entry, First, Tournament};
-use super::{is_offered_whole, note_grants};
+use super::{Renewal, note_grants, renew_answer};
 use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::ids::{ClientId, NodeId};
@@ -91,26 +91,26 @@ impl Allocator {
         let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
         let (hot_states, cached_requirements) = (&mut hot_states[..], &mut cached_requirements[..]);
         let FlatOrder { tournament, lacking, .. } = &mut *self.flat_order;
-        let divisor = self.shares.divisor();
+        let (divisor, minimums) = (self.shares.divisor(), &self.settings.min_allocatable[..]);
         for (index, &id) in visits.iter().enumerate() {
             if !self.visit_states.is_due(id) {
                 continue;
             }
-            let (hot, mut refusers) = (&mut hot_states[id.index()], FirstClients::default());
-            let cached = cached_requirements[id.index()].filter(|_| hot.offeree == Offeree::NOBODY);
-            let requires = if let Some(requires) = cached {
+            let (hot, cached) = (&mut hot_states[id.index()], &mut cached_requirements[id.index()]);
+            let mut refusers = FirstClients::default();
+            let requires = if let Some(requires) = cached.filter(|_| hot.offeree == Offeree::NOBODY)
+            {
                 requires
             } else {
-                let cold = &mut cold_states[id.index()];
-                if !is_offered_whole(id, (hot, cold), &self.grants, &self.settings.min_allocatable)
-                {
+                let renewal =
+                    Renewal { grants: &self.grants, minimums, blocked: &mut self.blocked };
+                let Some(requires) =
+                    renew_answer(id, (hot, &mut cold_states[id.index()]), cached, renewal)
+                else {
                     return index;
-                }
-                hot.take_over_refusal(cold);
-                let blocked = cold.filters.blocked(&hot.free_or_offered, &mut self.blocked);
-                cached_requirements[id.index()] = blocked.is_empty().then_some(cold.requires);
-                refusers = blocked.first;
-                cold.requires
+                };
+                refusers = self.blocked.first;
+                requires
             };
             if requires != Capabilities::NONE {
                 let unfit = lacking.iter().zip(REQUIRABLE).filter(|(_, it)| requires.has(*it));
@@ -125,11 +125,7 @@ impl Allocator {
                     continue;
                 }
             };
-            tournament.grant::<USES_TREE>(
-                offeree,
-                &hot.free_or_offered.plain_quantities(),
-                divisor,
-            );
+            tournament.grant::<USES_TREE>(offeree, &hot.free_or_offered, divisor);
             hot.offeree = Offeree::of_whole(offeree);
             self.visit_states.set(id, VisitState::Absent);
             self.grants.add_hot(offeree, id);

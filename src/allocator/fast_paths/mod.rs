@@ -24,10 +24,11 @@ mod tree;
 
 use super::agent::{Agent, AgentView, HotState};
 use super::client::Client;
+use super::client_set::ClientSet;
 use super::grants::Grants;
 use super::ids::ClientId;
 use super::rules::{Basis, Rules};
-use super::{Allocator, BATCH};
+use super::{Allocator, BATCH, Capabilities};
 use crate::record::AgentId;
 use crate::resources::Quantities;
 
@@ -85,6 +86,32 @@ fn note_grants(
     }
     client.uncharged.add_bounded(amounts);
     client.uncharged_grants += grants;
+}
+
+/// What [`renew_answer`] reads, beside the agent.
+struct Renewal<'a> {
+    grants: &'a Grants,
+    minimums: &'a [Quantities],
+    /// Gets the clients that the filters in the agent's cold state block.
+    blocked: &'a mut ClientSet,
+}
+
+/// Asks the rules about an agent that has no cached answer, and gives what it requires of a client
+/// if they offer it whole. The answer is cached unless a filter in the cold state blocks a client.
+#[inline(never)]
+fn renew_answer(
+    id: AgentId,
+    (hot, cold): (&mut HotState, &mut Agent),
+    cached: &mut Option<Capabilities>,
+    Renewal { grants, minimums, blocked }: Renewal<'_>,
+) -> Option<Capabilities> {
+    if !is_offered_whole(id, (hot, cold), grants, minimums) {
+        return None;
+    }
+    hot.take_over_refusal(cold);
+    cold.filters.gather_blocked(&hot.free_or_offered, blocked);
+    *cached = blocked.is_empty().then_some(cold.requires);
+    Some(cold.requires)
 }
 
 /// Whether the hot state can hold all that is free, and the rules give it all to any unconstrained

@@ -68,7 +68,7 @@ impl Allocator {
                     std::mem::take(&mut remainders[agent.index()]) + &hot.free_or_offered;
             }
             hot.offeree = Offeree::NOBODY;
-            amounts.add_bounded(&resources.plain_quantities());
+            amounts.add_plain_part(resources);
             self.visit_states.set(agent, VisitState::Due);
             count += 1;
         }

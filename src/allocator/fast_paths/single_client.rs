@@ -57,8 +57,8 @@ impl Allocator {
                     cached_requirements[agent.index()] = Some(cold.requires);
                 }
             }
-            let mut amounts = hot.free_or_offered.plain_quantities();
-            let is_within_quota = !is_limited || spare.contains(&amounts);
+            let is_within_quota =
+                !is_limited || spare.contains(&hot.free_or_offered.plain_quantities());
             if !is_whole || !is_within_quota {
                 let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
                 let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
@@ -86,7 +86,6 @@ impl Allocator {
                 if !is_whole {
                     let free = std::mem::replace(&mut hot.free_or_offered, offer);
                     remainders[agent.index()] = free - &hot.free_or_offered;
-                    amounts = hot.free_or_offered.plain_quantities();
                 }
             }
             if is_whole {
@@ -96,9 +95,9 @@ impl Allocator {
                 (hot.offeree, *any_due) = (Offeree::of_part(id), true);
             }
             if is_limited {
-                spare -= &amounts;
+                spare -= &hot.free_or_offered.plain_quantities();
             }
-            granted.add_bounded(&amounts);
+            granted.add_plain_part(&hot.free_or_offered);
             self.grants.add_hot(id, agent);
             visits = later;
         }

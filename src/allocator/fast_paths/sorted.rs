@@ -1,6 +1,6 @@
 //! Whole agents, each to the first client in a sorter's order that has not refused it.
 
-use super::is_offered_whole;
+use super::{Renewal, renew_answer};
 use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::ids::ClientId;
 use crate::allocator::rules::check_capabilities;
@@ -56,14 +56,9 @@ impl Allocator {
             self.blocked.clear();
             requires
         } else {
-            let cold = &mut cold_states[id.index()];
-            if !is_offered_whole(id, (hot, cold), &self.grants, &self.settings.min_allocatable) {
-                return None;
-            }
-            hot.take_over_refusal(cold);
-            cold.filters.gather_blocked(&hot.free_or_offered, &mut self.blocked);
-            *cached = self.blocked.is_empty().then_some(cold.requires);
-            cold.requires
+            let (grants, minimums) = (&self.grants, &self.settings.min_allocatable[..]);
+            let renewal = Renewal { grants, minimums, blocked: &mut self.blocked };
+            renew_answer(id, (hot, &mut cold_states[id.index()]), cached, renewal)?
         };
         self.blocked.first.add_all(hot.refused_by);
         Some(requires)

@@ -4,7 +4,7 @@
 use crate::allocator::client_set::FirstClients;
 use crate::allocator::ids::ClientId;
 use crate::allocator::level::SortKey;
-use crate::resources::{Quantities, ShareDivisor};
+use crate::resources::{Quantities, Resources, ShareDivisor};
 
 /// Entries are indexed by their clients' ids, which must be below this.
 const IDS: usize = 128;
@@ -32,7 +32,8 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn key(&self, share: f64) -> u128 {
+    fn key(&self, divisor: &ShareDivisor) -> u128 {
+        let share = divisor.share(&self.held);
         let share = if self.weight == 1.0 { share } else { share / self.weight };
         SortKey::new((share, self.grants), self.tie_break).key()
     }
@@ -70,7 +71,7 @@ impl Tournament {
 
     pub fn enter(&mut self, id: ClientId, entry: Entry, divisor: &ShareDivisor) {
         self.members.insert(id);
-        self.keys[IDS + id.index()] = entry.key(divisor.share(&entry.held));
+        self.keys[IDS + id.index()] = entry.key(divisor);
         self.entries[id.index()] = entry;
     }
 
@@ -93,21 +94,30 @@ impl Tournament {
 
     #[inline(always)]
     pub fn first<const USES_TREE: bool>(&self, blocked: FirstClients) -> First {
-        let mut least = NOBODY;
         if !USES_TREE {
             let mut open = self.members.low_word() & !blocked.low_word();
+            if open == 0 {
+                return First::AllRefused;
+            }
+            let key_of_first = |set: u64| self.keys[IDS + set.trailing_zeros() as usize];
+            let mut least = key_of_first(open);
+            open &= open - 1;
             while open != 0 {
-                least = least.min(self.keys[IDS + open.trailing_zeros() as usize]);
+                least = least.min(key_of_first(open));
                 open &= open - 1;
             }
-        } else if !blocked.contains(owner(self.keys[1])) {
+            return First::Is(owner(least));
+        }
+        if !blocked.contains(owner(self.keys[1])) {
             return First::Is(owner(self.keys[1]));
-        } else if blocked.len() <= MOST_BLOCKED {
-            least = self.least_below(1, &blocked);
-        } else {
+        }
+        if blocked.len() > MOST_BLOCKED {
             return First::TooManyRefused;
         }
-        if least == NOBODY { First::AllRefused } else { First::Is(owner(least)) }
+        match self.least_below(1, &blocked) {
+            NOBODY => First::AllRefused,
+            least => First::Is(owner(least)),
+        }
     }
 
     fn least_below(&self, at: usize, blocked: &FirstClients) -> u128 {
@@ -122,13 +132,13 @@ impl Tournament {
     pub fn grant<const USES_TREE: bool>(
         &mut self,
         id: ClientId,
-        amounts: &Quantities,
+        offer: &Resources,
         divisor: &ShareDivisor,
     ) {
         let entry = &mut self.entries[id.index() % IDS];
-        let share = divisor.share_after_adding(&mut entry.held, amounts);
+        entry.held.add_plain_part(offer);
         entry.grants += 1;
-        let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(share));
+        let (mut at, mut key) = (IDS + id.index() % IDS, entry.key(divisor));
         self.keys[at] = key;
         if USES_TREE {
             for _ in 0..IDS.ilog2() {

@@ -1,9 +1,8 @@
 //! Whole agents, each to the first client in the tree of shares that has not refused it.
 
-use super::{is_offered_whole, note_grants};
-use crate::allocator::agent::{Agent, Agents, HotState, Offeree};
+use super::{Renewal, note_grants, renew_answer};
+use crate::allocator::agent::{Agents, Offeree};
 use crate::allocator::client::Client;
-use crate::allocator::client_set::ClientSet;
 use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::quota::Budget;
 use crate::allocator::roles::Roles;
@@ -95,22 +94,6 @@ impl Searcher<'_> {
         note_grants((id, client), (amounts, 1), self.uncharged);
         Search::Found(id)
     }
-
-    /// Searches for an agent that has no cached answer. Also gives the answer to cache, unless a
-    /// filter in the cold state blocks some client.
-    #[inline(never)]
-    fn search_cold(
-        &mut self,
-        (hot, cold): (&mut HotState, &mut Agent),
-        scratch: &mut ClientSet,
-    ) -> (Search, Option<Capabilities>) {
-        hot.take_over_refusal(cold);
-        let blocked = cold.filters.blocked(&hot.free_or_offered, scratch);
-        let is_blocked = |client| hot.refused_by.contains(client) || blocked.contains(client);
-        let (amounts, requires) = (hot.free_or_offered.plain_quantities(), cold.requires);
-        let search = self.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked });
-        (search, blocked.is_empty().then_some(requires))
-    }
 }
 
 impl Allocator {
@@ -140,14 +123,17 @@ impl Allocator {
                 let amounts = hot.free_or_offered.plain_quantities();
                 searcher.search(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked })
             } else {
-                let cold = &mut cold_states[id.index()];
-                let minimums = &self.settings.min_allocatable;
-                if !is_offered_whole(id, (hot, cold), &self.grants, minimums) {
+                let (grants, minimums) = (&self.grants, &self.settings.min_allocatable[..]);
+                let renewal = Renewal { grants, minimums, blocked: &mut self.blocked };
+                let Some(requires) =
+                    renew_answer(id, (hot, &mut cold_states[id.index()]), cached, renewal)
+                else {
                     return &visits[index..];
-                }
-                let search;
-                (search, *cached) = searcher.search_cold((hot, cold), &mut self.blocked);
-                search
+                };
+                self.blocked.first.add_all(hot.refused_by);
+                let is_blocked = |client| self.blocked.contains(client);
+                let amounts = hot.free_or_offered.plain_quantities();
+                searcher.search_below(NodeId::ROOT, &WholeAgent { amounts, requires, is_blocked })
             };
             let Search::Found(offeree) = search else {
                 return &visits[index..];
