@@ -98,7 +98,7 @@ impl Figure {
                 label_y_ticks(canvas, &frame, plan.tick_room);
             }
             if first + column + plan.columns >= self.panels.len() {
-                label_x_ticks(canvas, &frame);
+                label_x_ticks(canvas, &frame, column + 1 < panels.len());
             }
         }
         top
@@ -205,13 +205,19 @@ fn tick_lengths(ruler: &Ruler) -> impl Iterator<Item = (f64, f64)> {
     long.chain(ruler.ticks.unlabelled.iter().map(|value| (*value, TICK * 0.55)))
 }
 
-fn label_x_ticks(canvas: &mut Canvas, frame: &Frame) {
+/// A label is left out if it would touch the first label of the panel to the right.
+fn label_x_ticks(canvas: &mut Canvas, frame: &Frame, has_neighbour: bool) {
     let ticks = &frame.x.ticks.labelled;
     let places: Vec<f64> = ticks.iter().map(|(value, _)| frame.across(*value)).collect();
     let widest_gap = places.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::max);
+    let mut neighbours_start = None;
     for ((_, label), x) in ticks.iter().zip(places) {
         let label = canvas.fonts.fit(label, SMALL, widest_gap.unwrap_or(frame.area.width()) - 2.0);
         let half = font::width(&label, SMALL) / 2.0;
+        let end = *neighbours_start.get_or_insert(x - half + frame.area.width() + COLUMN_GAP);
+        if has_neighbour && x + half + 1.0 > end {
+            continue;
+        }
         let x = x.min(canvas.width - 0.5 - half);
         canvas.text(&label, (x, frame.area.bottom + TICK + 5.5), SMALL, Align::Center);
     }
