@@ -53,8 +53,8 @@ impl Offeree {
 #[derive(Default)]
 #[repr(align(64))]
 pub(super) struct HotState {
-    /// What is free on the agent, or what is on offer if there is a `offeree`. It is the total less
-    /// the holdings in `Agent::holdings` and any remainder, but with every shared volume.
+    /// What is free on the agent, or what is on offer if `offeree` is set. Either way, this is the
+    /// total less `Agent::holdings` and any remainder. Shared volumes are never subtracted.
     pub free_or_offered: Resources,
     /// Who has all of `free_or_offered` on offer.
     pub offeree: Offeree,
@@ -180,8 +180,8 @@ impl Agents {
         }
     }
 
-    /// Moves any offer and filters from the agent's hot state into its lists, forgets the cached
-    /// answer of the rules, and gives the agent to be changed.
+    /// Moves any offer and filters from the agent's hot state into its cold state, forgets the
+    /// cached answer of the rules, and gives the agent to be changed.
     #[inline(always)]
     pub fn write_back(&mut self, id: AgentId) -> AgentMut<'_> {
         if self.changed.is_some() {
@@ -247,7 +247,7 @@ impl Agents {
         Some(cold)
     }
 
-    /// Removes a filter from the hot state, and says whether it was there.
+    /// Removes a filter from the hot state. False if it must be removed from the cold state.
     #[inline(always)]
     pub fn remove_hot_filter(&mut self, id: AgentId, client: ClientId, refusal: RefusalId) -> bool {
         let hot = &mut self.hot_states[id.index()];

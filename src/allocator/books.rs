@@ -36,7 +36,7 @@ impl Allocator {
         agent: AgentId,
         resources: &Resources,
     ) -> bool {
-        let Some(client) = self.holder(framework, role, agent) else {
+        let Some(client) = self.tracked_client(framework, role, agent) else {
             return false;
         };
         if resources.is_empty() {
@@ -73,7 +73,7 @@ impl Allocator {
         agent: AgentId,
         resources: &Resources,
     ) -> bool {
-        let client = self.holder(framework, role, agent);
+        let client = self.tracked_client(framework, role, agent);
         let Some(client) = client.filter(|_| self.agents.get(agent).free().contains(resources))
         else {
             return false;
@@ -86,7 +86,8 @@ impl Allocator {
     }
 
     /// Frees offered resources that were declined, rescinded or left over from an accept. With
-    /// `filter_until`, a filter keeps them from this framework in this role until that time.
+    /// `filter_until`, a filter keeps them from this framework in this role until that time. No
+    /// filter is stored if the framework is suppressed in this role.
     #[inline]
     pub fn recover_offered(
         &mut self,
@@ -96,7 +97,7 @@ impl Allocator {
         resources: &Resources,
         filter_until: Option<Time>,
     ) -> bool {
-        self.holder(framework, role, agent).is_some_and(|client| {
+        self.tracked_client(framework, role, agent).is_some_and(|client| {
             self.recover_hot_offers(client, &[(agent, resources)], |offer| *offer, filter_until)
                 == 1
                 || self.release(Held::Offered, client, agent, resources, filter_until)
@@ -124,7 +125,7 @@ impl Allocator {
         resources: &Resources,
         filter_until: Option<Time>,
     ) -> bool {
-        self.holder(framework, role, agent).is_some_and(|client| {
+        self.tracked_client(framework, role, agent).is_some_and(|client| {
             self.release(Held::Allocated, client, agent, resources, filter_until)
         })
     }
@@ -143,7 +144,7 @@ impl Allocator {
         conversions: &[Conversion],
     ) -> Result<Resources, String> {
         let not_offered = || format!("`{offered}` is not on offer to the framework");
-        let client = self.holder(framework, role, agent).ok_or_else(not_offered)?;
+        let client = self.tracked_client(framework, role, agent).ok_or_else(not_offered)?;
         let converted = offered.apply_all(conversions)?;
         let mut real = conversions.iter().filter(|conversion| !conversion.consumed.is_empty());
         let total = real.try_fold(self.total(agent).clone(), |total, next| total.apply(next))?;
@@ -165,7 +166,7 @@ impl Allocator {
 
     /// The framework's client in this role, if the agent is known and the client is in the tree.
     #[inline(always)]
-    pub(super) fn holder(
+    pub(super) fn tracked_client(
         &self,
         framework: FrameworkId,
         role: RoleId,

@@ -120,7 +120,7 @@ impl Allocator {
     /// Runs the second stage, and says whether running it again could grant more.
     fn share_fairly(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.list_agents(Stage::FairShares, agents, visits);
-        let any_due = self.share_agents(visits);
+        let any_due = self.offer_fair_shares(visits);
         if std::mem::take(&mut self.has_narrowed_roles) {
             self.shares.restore_root();
         }
@@ -128,7 +128,7 @@ impl Allocator {
     }
 
     /// Runs the second stage on one agent by the slow path. Says whether the agent is still due.
-    pub(super) fn share_agent(&mut self, agent: AgentId) -> bool {
+    pub(super) fn offer_fair_shares_by_slow_path(&mut self, agent: AgentId) -> bool {
         let mut visit = Visit::new(agent, Stage::FairShares);
         self.visit(&mut visit);
         let state = match visit {

@@ -12,7 +12,7 @@ use super::ids::ClientId;
 use crate::resources::Resources;
 
 /// How many of the most recent older refusals a new filter tries to join.
-const PARTS: usize = 4;
+const REFUSALS_SEARCHED: usize = 4;
 
 /// Tells apart the refusals of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +62,9 @@ impl Filters {
         if !can_join(&self.latest) {
             // An agent with reservations is offered in parts, so declines of different resources
             // alternate. The matching refusal is then often a recent one but not the latest.
-            if let Some(older) = self.older.iter_mut().rev().take(PARTS).find(|it| can_join(it)) {
+            if let Some(older) =
+                self.older.iter_mut().rev().take(REFUSALS_SEARCHED).find(|it| can_join(it))
+            {
                 older.clients.insert(client);
                 return older.id;
             }

@@ -34,7 +34,7 @@ impl SortKey {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Member {
     pub node: NodeId,
-    /// The node at which a walk continues: `node`, or its only child if `node` is such a role.
+    /// Where a walk continues: the child if `node` is a role with just one child, or else `node`.
     pub inner: NodeId,
     /// The only active client at or below the node, if there is just one.
     pub sole: Option<ClientId>,

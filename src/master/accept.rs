@@ -38,7 +38,7 @@ impl Master {
     ) {
         let holder = match self.check_offers(framework, ids) {
             Ok(holder) => holder,
-            Err(message) => return self.refuse_accept(framework, ids, &operations, message),
+            Err(message) => return self.reject_accept(framework, ids, &operations, message),
         };
         let mut offered = Resources::default();
         let event = if operations.is_empty() { OfferEvent::Declined } else { OfferEvent::Accepted };
@@ -71,7 +71,7 @@ impl Master {
 
     /// Fails a whole accept because its offers are invalid. Every offer that it names is discarded,
     /// and every task in it is dropped.
-    fn refuse_accept(
+    fn reject_accept(
         &mut self,
         framework: FrameworkId,
         ids: &[OfferId],
@@ -88,7 +88,7 @@ impl Master {
                 );
             }
             for task in operation.tasks() {
-                self.refuse_task(framework, None, task, update, message);
+                self.reject_task(framework, None, task, update, message);
             }
         }
     }
@@ -113,7 +113,7 @@ impl Master {
             }
             Err(message) => {
                 let update = Update(TaskState::Error, Some(Reason::TaskInvalid));
-                self.refuse_task(
+                self.reject_task(
                     call.holder.framework,
                     Some(call.holder.agent),
                     &task,
@@ -136,7 +136,7 @@ impl Master {
             Err(message) => {
                 let update = Update(TaskState::Error, Some(Reason::TaskGroupInvalid));
                 for task in &tasks {
-                    self.refuse_task(
+                    self.reject_task(
                         call.holder.framework,
                         Some(call.holder.agent),
                         task,

@@ -131,9 +131,9 @@ impl Master {
         let delay = cost + self.latency.message;
         if delay.is_zero() {
             if self.sorts_offers {
-                self.renew_offers(self.allocator.granted().collect());
+                self.make_offers(self.allocator.granted().collect());
             } else {
-                self.offers.renew(self.allocator.granted());
+                self.offers.replace_fresh(self.allocator.granted());
             }
             self.announce_offers();
             self.make_inverse_offers(&inverse_offers);
@@ -149,13 +149,13 @@ impl Master {
         }
     }
 
-    fn renew_offers(&mut self, mut grants: Vec<Grant>) {
+    fn make_offers(&mut self, mut grants: Vec<Grant>) {
         if self.sorts_offers {
             grants.sort_by_key(|grant| {
                 (grant.framework, self.allocator.role_name(grant.role), grant.agent)
             });
         }
-        self.offers.renew(grants.into_iter());
+        self.offers.replace_fresh(grants.into_iter());
     }
 
     fn removals(&self, grant: &Grant) -> (u32, u32) {
@@ -184,7 +184,7 @@ impl Master {
                 self.return_offered(Holder { framework, role, agent }, resources, None);
             }
         }
-        self.renew_offers(usable);
+        self.make_offers(usable);
         self.announce_offers();
         self.make_inverse_offers(&grants.inverse_offers);
     }

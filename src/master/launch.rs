@@ -50,7 +50,7 @@ impl Master {
             // An earlier task of the same accept has ended the executor, or had it evicted.
             self.return_offered(holder, task.resources(), None);
             let update = Update(TaskState::Dropped, Some(Reason::ExecutorTerminated));
-            return self.refuse_task(holder.framework, Some(agent), &task, update, "");
+            return self.reject_task(holder.framework, Some(agent), &task, update, "");
         }
         self.allocate(holder, task.resources());
         self.send_to_agent(holder, task, key, is_in_group, idle_before);

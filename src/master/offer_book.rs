@@ -95,7 +95,7 @@ struct FiledOffer {
 
 impl OfferBook {
     /// Turns grants into the fresh offers. The previous ones must have been answered or filed.
-    pub fn renew(&mut self, grants: impl Iterator<Item = Grant>) {
+    pub fn replace_fresh(&mut self, grants: impl Iterator<Item = Grant>) {
         self.first_fresh_id += self.fresh.len() as u64;
         self.fresh.clear();
         let first = self.first_fresh_id;

@@ -91,8 +91,12 @@ impl Master {
             let count = run.len().max(1) as u64;
             let holder = if let Some(first) = run.first() {
                 let holder = (framework, first.role);
-                let were_held =
-                    self.allocator.recover_offers(holder, run, Offer::agent_and_resources, until);
+                let were_held = self.allocator.recover_offered_batch(
+                    holder,
+                    run,
+                    Offer::agent_and_resources,
+                    until,
+                );
                 assert!(
                     were_held,
                     "the allocator did not make the offers that {framework:?} declines"

@@ -18,7 +18,8 @@ pub struct MasterSettings {
     pub max_agent_ping_timeouts: u32,
     /// How long a disconnected agent has to register again. Default: 10 min.
     pub agent_reregister_timeout: Duration,
-    /// The order in which an operator's call rescinds an agent's offers. Default: `oldest`.
+    /// The order in which an agent's offers are rescinded for an operator's reservation or volume.
+    /// Default: `oldest`.
     pub rescind_order: RescindOrder,
     /// Which tenant of allocation slack is evicted first. Default: `youngest`.
     pub victims: VictimOrder,

@@ -246,6 +246,7 @@ impl Master {
     }
 
     /// Ends the offers and inverse offers of a scheduler that is gone, and counts the offers.
+    /// A framework that reconciles is also sent `Disconnected`.
     fn discard_offers_of(&mut self, framework: FrameworkId) -> u32 {
         let mut count = 0;
         for agent in self.agent_ids() {

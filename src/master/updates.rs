@@ -107,7 +107,7 @@ impl Master {
     }
 
     /// Sends the status of a task that is never launched.
-    pub(super) fn refuse_task(
+    pub(super) fn reject_task(
         &mut self,
         framework: FrameworkId,
         agent: Option<AgentId>,

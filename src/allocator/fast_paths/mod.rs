@@ -9,9 +9,9 @@
 //! | Path | Used when |
 //! |---|---|
 //! | `single_client` | just one client is active and it has no filters, as after a revive |
-//! | `flat` | all active clients have ids below 128 and compete at one level, with no quota |
+//! | `flat` | there is no quota, and all active clients are unconstrained, have ids below 128 and compete by DRF at one level |
 //! | `sorted` | a sorter other than DRF gives the order |
-//! | `tree` | none of these holds |
+//! | `tree` | none of these holds, or `flat` has met an agent that it cannot serve |
 //!
 //! `recover` takes their offers back.
 
@@ -36,7 +36,7 @@ pub(super) use flat::FlatOrder;
 
 impl Allocator {
     /// Runs the second stage. Says whether any of these agents stays awake.
-    pub(super) fn share_agents(&mut self, mut visits: &[AgentId]) -> bool {
+    pub(super) fn offer_fair_shares(&mut self, mut visits: &[AgentId]) -> bool {
         let single = self.single_client();
         if single.is_none() && self.try_flat_order() {
             visits = self.offer_in_flat_order(visits);
@@ -53,7 +53,7 @@ impl Allocator {
                 None if self.sorter.is_some() => self.offer_by_sorter(batch),
                 None => self.offer_by_tree(batch),
             } {
-                any_due |= self.share_agent(*agent);
+                any_due |= self.offer_fair_shares_by_slow_path(*agent);
                 batch = later;
             }
         }

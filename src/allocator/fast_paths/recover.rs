@@ -14,7 +14,7 @@ use crate::resources::{Quantities, Resources};
 impl Allocator {
     /// Does as [`recover_offered`](Self::recover_offered) for each of a client's offers, and says
     /// whether the client held them all.
-    pub fn recover_offers<T>(
+    pub fn recover_offered_batch<T>(
         &mut self,
         (framework, role): (FrameworkId, RoleId),
         offers: &[T],
@@ -33,7 +33,7 @@ impl Allocator {
                 &batch[self.recover_hot_offers(client, batch, &read, filter_until)..]
             {
                 let (agent, resources) = read(other);
-                held_all &= self.holder(framework, role, agent).is_some()
+                held_all &= self.tracked_client(framework, role, agent).is_some()
                     && self.release(Held::Offered, client, agent, resources, filter_until);
                 batch = later;
             }

@@ -15,13 +15,13 @@ impl Allocator {
     #[inline(never)]
     pub(super) fn offer_by_sorter<'a>(&mut self, visits: &'a [AgentId]) -> &'a [AgentId] {
         let is_slow =
-            |id: &AgentId| self.visit_states.is_due(*id) && self.offer_whole(*id).is_none();
+            |id: &AgentId| self.visit_states.is_due(*id) && self.try_grant_whole(*id).is_none();
         &visits[visits.iter().position(is_slow).unwrap_or(visits.len())..]
     }
 
-    /// Gives the offeree, or `None` if the cached answer may not hold for the first client.
+    /// Grants the whole agent to the first open client. `None` leaves the agent to the slow path.
     #[inline(always)]
-    fn offer_whole(&mut self, id: AgentId) -> Option<ClientId> {
+    fn try_grant_whole(&mut self, id: AgentId) -> Option<ClientId> {
         let requires = self.gather_refusers(id)?;
         let is_open = |client: ClientId| {
             !self.blocked.contains(client)

@@ -91,7 +91,12 @@ impl Replay<'_> {
         let offeree = |offer: &Grant| (offer.framework, offer.role);
         for run in self.pending.chunk_by(|one, next| offeree(one) == offeree(next)) {
             let client = offeree(&run[0]);
-            self.allocator.recover_offers(client, run, |each| (each.agent, &each.resources), until);
+            self.allocator.recover_offered_batch(
+                client,
+                run,
+                |each| (each.agent, &each.resources),
+                until,
+            );
         }
         self.pending.clear();
     }

@@ -38,7 +38,7 @@ impl Pair {
         }
         for (place, offered) in offers {
             let (framework, role, agent) = self.ids(place);
-            self.fast.recover_offers(
+            self.fast.recover_offered_batch(
                 (framework, role),
                 std::slice::from_ref(&offered),
                 |all| (agent, all),
