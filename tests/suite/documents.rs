@@ -2,26 +2,13 @@
 //! modules describes the code.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::support::{Scratch, project};
+use crate::support::{Scratch, files_under, project};
 
 /// The language and the text of each fenced block.
 fn blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect()
-}
-
-fn files_under(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let found = |path: PathBuf| match path.is_dir() {
-        true => files_under(&path, extension),
-        false => path
-            .extension()
-            .is_some_and(|own| own == extension)
-            .then_some(path)
-            .into_iter()
-            .collect(),
-    };
-    fs::read_dir(folder).unwrap().flat_map(|entry| found(entry.unwrap().path())).collect()
 }
 
 /// Follows a page in this folder, and counts the commands. A TOML block that starts with a file's

@@ -3,8 +3,9 @@
 //! Its schedulers ran unchanged on 20 seeds of each set-up. A mean of five runs of ours must lie
 //! within two standard deviations of one of its runs.
 
-use offersim::{Document, Registry, RunOptions, Scenario};
 use rayon::prelude::*;
+
+use crate::support::Scratch;
 
 const FIGURES: [&str; 4] = ["conflict_fraction", "busyness", "decision_wait_seconds", "placed"];
 
@@ -44,7 +45,7 @@ fn stream(name: &str, copies: u32, [gap, tasks, duration, time]: [f64; 4]) -> St
     )
 }
 
-fn scenario(setup: &str, mode: &str, seed: u64) -> Scenario {
+fn scenario(setup: &str, mode: &str, seed: u64) -> String {
     let with_service = |time| {
         stream("batch", 1, [2.0, 20.0, 200.0, 0.1])
             + &stream("service", 1, [20.0, 10.0, 500.0, time])
@@ -64,12 +65,10 @@ fn scenario(setup: &str, mode: &str, seed: u64) -> Scenario {
                 "kind = 'shared-state', conflicts = '{conflicts}', transactions = '{transactions}'"
             )
         });
-    let text = format!(
+    format!(
         "format = 1\nseed = {seed}\nduration = '{hours}h'\nscheduler = 's'\nschedulers.s = {{ {scheduler} }}\n\
          agents.node = {{ count = {agents}, resources = 'cpus:4;mem:16384' }}\n{streams}"
-    );
-    Scenario::from_document(&Document::parse(setup, &text, ".").unwrap(), &Registry::default())
-        .unwrap()
+    )
 }
 
 #[test]
@@ -80,7 +79,9 @@ fn a_mean_of_five_runs_meets_every_figure_of_omegas_simulator() {
     let (mut misses, mut worst) = (Vec::new(), 0.0_f64);
     for rows in rows.chunk_by(|one, other| one[..2] == other[..2]) {
         let run = |seed| {
-            scenario(rows[0][0], rows[0][1], seed).run(RunOptions::default()).unwrap().summary
+            let line = "run s.toml --json --set output={figures=false,tasks=false,jobs=false}";
+            let text = scenario(rows[0][0], rows[0][1], seed);
+            Scratch::new().write("s.toml", text).run_line(line).succeeds().json()
         };
         let summaries: Vec<_> = (1..=5_u64).into_par_iter().map(run).collect();
         for row in rows {

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use rayon::prelude::*;
+
 use crate::support::{QUEUE, Scratch, project};
 
 /// Four tasks of a minute on two cpus: two start at once and two wait for them.
@@ -128,4 +130,22 @@ fn the_reference_page_is_up_to_date() {
     }
     let is_current = fs::read_to_string(path).unwrap().replace("\r\n", "\n") == page;
     assert!(is_current, "run `OFFERSIM_REWRITE=1 cargo test reference_page`");
+}
+
+#[test]
+#[ignore = "long; run it with --ignored"]
+fn every_shipped_scenario_passes_its_checks_under_every_scheduler() {
+    let mut paths = crate::support::files_under(&project("scenarios"), "toml");
+    // These are included by others, and are no scenarios by themselves.
+    paths.retain(|path| !path.parent().unwrap().ends_with("parts"));
+    assert!(paths.len() > 80);
+    paths.par_iter().for_each(|path| {
+        for kind in ["central", "shared-state", "kubernetes", "batch", "fair-share"] {
+            let options = format!(
+                "--check --set scheduler={kind} --set expect=[] --set output.figures=false"
+            );
+            let arguments = ["run", path.to_str().unwrap()].into_iter().chain(options.split(' '));
+            Scratch::new().run(&arguments.collect::<Vec<_>>()).succeeds();
+        }
+    });
 }

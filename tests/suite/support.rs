@@ -11,6 +11,20 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The files of one extension at any depth below a folder.
+pub fn files_under(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let found = |path: PathBuf| match path.is_dir() {
+        true => files_under(&path, extension),
+        false => path
+            .extension()
+            .is_some_and(|own| own == extension)
+            .then_some(path)
+            .into_iter()
+            .collect(),
+    };
+    fs::read_dir(folder).unwrap().flat_map(|entry| found(entry.unwrap().path())).collect()
+}
+
 /// An empty folder to work in, removed when the test ends.
 pub struct Scratch(tempfile::TempDir);
 

@@ -8,7 +8,7 @@ use super::Trial;
 use crate::scenario::Scenario;
 use crate::simulation::RunOptions;
 
-pub fn shipped_scenarios() -> Vec<PathBuf> {
+fn shipped_scenarios() -> Vec<PathBuf> {
     scenarios_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios"))
 }
 

@@ -1,13 +1,10 @@
-//! What holds under every scheduler, tried on seeded random scenarios and on the shipped ones.
+//! What holds under every scheduler, tried on seeded random scenarios.
 
 use rayon::prelude::*;
 
 use super::Trial;
-use crate::input::Document;
 use crate::simulation::RunOptions;
 use crate::simulation::tests::random::{Mix, random_scenario, random_scenario_of_any_model};
-use crate::simulation::tests::shipped::shipped_scenarios;
-use crate::{Registry, Scenario};
 
 /// Each kind, in the settings that place tasks differently.
 pub const SCHEDULERS: [&str; 9] = [
@@ -58,23 +55,4 @@ fn a_seed_gives_the_same_jobs_under_every_scheduler() {
     };
     let under_mesos = work("kind = 'mesos'");
     SCHEDULERS.iter().for_each(|scheduler| assert_eq!(work(scheduler), under_mesos, "{scheduler}"));
-}
-
-#[test]
-#[ignore = "long; run it with --ignored"]
-fn every_shipped_scenario_runs_under_every_kind() {
-    let registry = Registry::default();
-    let kinds: Vec<_> = registry.schedulers().map(|kind| kind.name.clone()).collect();
-    shipped_scenarios().par_iter().for_each(|path| {
-        for kind in &kinds {
-            let mut document = Document::load(path).unwrap();
-            document.set("scheduler", kind).unwrap();
-            let mut scenario = Scenario::from_document(&document, &registry).unwrap();
-            scenario.expectations.clear();
-            let options = RunOptions { check: true, ..RunOptions::default() };
-            if let Err(fault) = Trial::conduct(&scenario, false, options) {
-                panic!("{} under {kind}: {fault}", path.display());
-            }
-        }
-    });
 }
