@@ -11,6 +11,15 @@ import sys
 from pathlib import Path
 
 
+def with_memory(line: str) -> str:
+    """AccaSim's backfilling divides by the memory that a job asks for, which a log may omit."""
+    fields = line.split()
+    if not fields or line.startswith(";"):
+        return line
+    fields[6] = fields[9] = "1"
+    return " ".join(fields)
+
+
 def main(log: str, folder: Path, scheduler: str) -> None:
     # AccaSim predates Python 3.10, which dropped this alias.
     vars(collections)["Mapping"] = collections.abc.Mapping
@@ -29,8 +38,10 @@ def main(log: str, folder: Path, scheduler: str) -> None:
             }
         )
     )
+    copy = folder / "log.swf"
+    copy.write_text("\n".join(map(with_memory, Path(log).read_text().splitlines())))
     simulators.Simulator(
-        log,
+        str(copy),
         str(system),
         getattr(schedulers, scheduler)(allocators.FirstFit()),
         scheduling_output=False,
