@@ -154,17 +154,7 @@ impl Filters {
         next
     }
 
-    /// The clients that have refused all of `offer`. `scratch` holds the result if it must be
-    /// built.
-    #[inline(always)]
-    pub fn blocked<'a>(&'a self, offer: &Resources, scratch: &'a mut ClientSet) -> &'a ClientSet {
-        if self.older.is_empty() && self.latest.resources.contains(offer) {
-            return &self.latest.clients;
-        }
-        self.gather_blocked(offer, scratch);
-        scratch
-    }
-
+    /// Fills `blocked` with the clients that have refused all of `offer`.
     #[inline(never)]
     pub fn gather_blocked(&self, offer: &Resources, blocked: &mut ClientSet) {
         blocked.clear();

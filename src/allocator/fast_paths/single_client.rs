@@ -51,10 +51,11 @@ impl Allocator {
                 hot.take_over_refusal(cold);
                 is_whole = is_capable(cold.requires)
                     && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
-                if is_whole
-                    && cold.filters.blocked(&hot.free_or_offered, &mut self.blocked).is_empty()
-                {
-                    cached_requirements[agent.index()] = Some(cold.requires);
+                if is_whole {
+                    cold.filters.gather_blocked(&hot.free_or_offered, &mut self.blocked);
+                    if self.blocked.is_empty() {
+                        cached_requirements[agent.index()] = Some(cold.requires);
+                    }
                 }
             }
             let is_within_quota =
