@@ -3,6 +3,7 @@
 //! A bound can only rule a client out. Every grant still comes from the rules.
 
 use super::Allocator;
+use super::agent::AgentView;
 use super::ids::NodeId;
 use super::minimums::{Minimums, meets_minimum};
 use super::shares::Kind;
@@ -18,28 +19,41 @@ impl Allocator {
         let could_do = |offer: &Resources| {
             !offer.is_empty() && (meets_minimum(minimums, offer) || self.own_minimums > 0)
         };
-        let is_open = match visit.stage {
-            Stage::Slack => agent.lending.as_ref().is_some_and(|lending| lending.has_offerable()),
-            _ if !could_do(agent.free()) => false,
-            Stage::Guarantees => {
-                !agent.free().plain_quantities().min(self.budget.required()).is_empty()
+        let everyone_if = |is_open| if is_open { Eligible::Everyone } else { Eligible::Nobody };
+        let free = agent.free();
+        visit.eligible = match visit.stage {
+            Stage::Slack => {
+                everyone_if(agent.lending.as_ref().is_some_and(|lending| lending.has_offerable()))
             }
+            Stage::Guarantees => everyone_if(
+                could_do(free) && !free.plain_quantities().min(self.budget.required()).is_empty(),
+            ),
             Stage::FairShares => {
-                let mut common = agent.free().unreserved();
-                visit.is_cut_by_quota |= common.chop(self.budget.surplus());
+                let mut common = free.unreserved();
+                visit.is_cut_by_quota |= common.chop(self.budget.surplus()) && could_do(free);
                 if !self.quotas.is_empty() {
                     visit.covered = Minimums::such_that(minimums, |least| common.covers(least));
                 }
-                if !could_do(&common) && agent.free().traits().any(Traits::RESERVED) {
-                    let is_active = |role: &_| self.shares.node(self.roles[*role].node).active > 0;
-                    let any_active = agent.owners.iter().any(is_active);
-                    visit.eligible = if any_active { Eligible::Owners } else { Eligible::Nobody };
-                    return;
+                if could_do(&common) {
+                    Eligible::Everyone
+                } else if self.has_open_owner(agent) && could_do(free) {
+                    Eligible::Owners
+                } else {
+                    Eligible::Nobody
                 }
-                could_do(&common)
             }
         };
-        visit.eligible = if is_open { Eligible::Everyone } else { Eligible::Nobody };
+    }
+
+    /// False if no reservation is free on the agent, or its owners have refused all that is free.
+    #[inline]
+    fn has_open_owner(&self, agent: AgentView<'_>) -> bool {
+        let is_open = |role: &RoleId| {
+            let node = self.shares.node(self.roles[*role].node);
+            node.active > 0
+                && node.sole_client().is_none_or(|id| !agent.is_refused(id, agent.free()))
+        };
+        agent.free().traits().any(Traits::RESERVED) && agent.owners.iter().any(is_open)
     }
 
     /// False if no framework of the role can be offered anything on the agent in the first stage.

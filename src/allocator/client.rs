@@ -30,6 +30,7 @@ pub(super) struct Framework {
     pub present: bool,
     pub active: bool,
     pub capabilities: Capabilities,
+    pub allows_deferral: bool,
     pub demand: Demand,
     pub tried: Tried,
     pub clients: SmallVec<[(RoleId, ClientId); 1]>,

@@ -120,10 +120,7 @@ impl Allocator {
     /// Runs the second stage, and says whether running it again could grant more.
     fn share_fairly(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.list_agents(Stage::FairShares, agents, visits);
-        let any_due = self.offer_fair_shares(visits);
-        if std::mem::take(&mut self.has_narrowed_roles) {
-            self.shares.restore_root();
-        }
+        let any_due = self.defer_fair_shares(visits) || self.offer_fair_shares(visits);
         any_due && !self.grants.is_empty()
     }
 

@@ -145,7 +145,7 @@ impl Allocator {
         self.frameworks.get(id.index()).filter(|framework| framework.present)
     }
 
-    fn framework_slot(&mut self, id: FrameworkId) -> &mut Framework {
+    pub(super) fn framework_slot(&mut self, id: FrameworkId) -> &mut Framework {
         if self.frameworks.len() <= id.index() {
             self.frameworks.resize_with(id.index() + 1, Framework::default);
         }

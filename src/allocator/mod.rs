@@ -21,6 +21,7 @@ mod client;
 mod client_set;
 mod constraints;
 mod cycle;
+mod deferral;
 mod demand;
 mod expiries;
 mod fast_paths;
@@ -71,6 +72,7 @@ use crate::resources::Quantities;
 use agent::Agents;
 use client::{Client, Framework};
 use client_set::ClientSet;
+use deferral::Deferral;
 use expiries::Expiries;
 use fast_paths::FlatOrder;
 use grants::Grants;
@@ -139,6 +141,7 @@ pub struct Allocator {
     /// top-level roles must be rebuilt when the stage ends.
     has_narrowed_roles: bool,
     grants: Grants,
+    deferral: Option<Deferral>,
     flat_order: Box<FlatOrder>,
     /// The clients whose grants from a fast path have yet to be charged in full.
     uncharged: Vec<ClientId>,
@@ -189,6 +192,7 @@ impl Allocator {
             needy: Level::default(),
             has_narrowed_roles: false,
             grants: Grants::default(),
+            deferral: None,
             flat_order: Box::default(),
             uncharged: Vec::new(),
             blocked: ClientSet::default(),

@@ -140,11 +140,12 @@ impl Allocator {
     }
 
     /// Whether a client has refused all that it could be offered on the visited agent.
-    #[inline]
+    #[inline(always)]
     fn is_blocked(&self, client: ClientId, agent: AgentId) -> bool {
+        let owners = &self.agents.cold_states[agent.index()].owners;
         self.blocked.contains(client)
             || (self.blocked_unless_owner.contains(client)
-                && !self.agents.get(agent).owners.contains(&self.clients[client.index()].top))
+                && owners.iter().all(|role| *role != self.clients[client.index()].top))
     }
 
     /// Offers the agent to every client below a node in DRF order, and says whether any got a

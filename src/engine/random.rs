@@ -55,11 +55,13 @@ pub struct KeyedRandom(u64);
 
 impl KeyedRandom {
     pub fn new(key: &[u64]) -> Self {
-        let mut generator = Self(0);
-        for part in key {
-            generator.0 = generator.bits() ^ part;
-        }
-        generator
+        key.iter().fold(Self(0), |generator, part| generator.keyed(*part))
+    }
+
+    /// The generator whose key has one more part.
+    #[inline]
+    pub fn keyed(mut self, part: u64) -> Self {
+        Self(self.bits() ^ part)
     }
 
     pub fn bits(&mut self) -> u64 {

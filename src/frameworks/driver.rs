@@ -8,7 +8,7 @@ use super::demand;
 use super::settings::OnMaintenance;
 use super::{Context, Footprint, Framework, FrameworkSettings, JobBook, ModelSettings, Outbox};
 use crate::allocator::Demand;
-use crate::engine::Stream;
+use crate::engine::{Duration, Stream};
 use crate::machines::Task;
 use crate::master::{Call, Master, Message};
 use crate::record::{AgentId, FrameworkId, JobId, JobOutcome, KindId};
@@ -68,6 +68,22 @@ impl FrameworkDriver {
 
     pub fn book(&self) -> &JobBook {
         &self.book
+    }
+
+    /// Whether it may be given a cycle's offers in parts.
+    pub fn takes_offers_in_parts(&self) -> bool {
+        self.model.takes_offers_in_parts()
+            && self.profile.model_settings.suppress
+            && self.profile.settings.decision_time.is_zero()
+    }
+
+    /// If its latest callback showed that it would decline any further offers and then suppress:
+    /// the `refuse` of those declines.
+    pub fn declines_further_offers(&self, outbox: &Outbox) -> Option<Duration> {
+        let is_done = self.suppressed
+            && matches!(outbox.calls.last(), Some(Call::Suppress))
+            && self.decider.next_job().is_none();
+        is_done.then_some(self.profile.model_settings.refuse)
     }
 
     /// What it asks a policy for or, for a sorter, its next task and how many are pending.

@@ -63,6 +63,15 @@ pub trait Framework {
         context.jobs().has_pending()
     }
 
+    /// A promise that makes runs with `suppress = true` faster, and changes no result: the model
+    /// acts the same if one call's offers come in several calls in a row, and it would
+    /// [`decline`](Context::decline) every offer once it no longer
+    /// [`wants_offers`](Framework::wants_offers). Those offers are then counted and never built.
+    /// It is asked once. `--check` builds every offer, so its digest shows if the promise is kept.
+    fn takes_offers_in_parts(&self) -> bool {
+        false
+    }
+
     /// The agents on which it would not put this pending task, whatever room they had, so that a
     /// policy makes room elsewhere. The job's constraints need not be repeated. The answer holds
     /// until the next callback, so it must not depend on the time.

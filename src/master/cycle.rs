@@ -133,7 +133,7 @@ impl Master {
             if self.sorts_offers {
                 self.make_offers(self.allocator.granted().collect());
             } else {
-                self.offers.replace_fresh(self.allocator.granted());
+                self.offers.add_batch(self.allocator.granted());
             }
             self.announce_offers();
             self.make_inverse_offers(&inverse_offers);
@@ -155,7 +155,7 @@ impl Master {
                 (grant.framework, self.allocator.role_name(grant.role), grant.agent)
             });
         }
-        self.offers.replace_fresh(grants.into_iter());
+        self.offers.add_batch(grants.into_iter());
     }
 
     fn removals(&self, grant: &Grant) -> (u32, u32) {

@@ -1,243 +1,184 @@
-//! Offers, and the book of those that are outstanding.
+//! The book of outstanding offers.
+//!
+//! Nearly every offer is answered within a few cycles, together with its neighbours. So the offers
+//! of recent cycles stay in their batches, and only those that outlive them are *filed* in a map.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::holder::Holder;
+use super::offer_batch::OfferBatch;
 use crate::allocator::Grant;
-use crate::record::{AgentId, Detail, FrameworkId, Hold, HoldState, OfferEvent, OfferId, RoleId};
-use crate::resources::Resources;
+use crate::record::{AgentId, FrameworkId, Offer, OfferId};
 
-/// Resources of one agent that a framework may use in one of its roles.
-#[derive(Clone, Debug)]
-pub struct Offer {
-    pub(super) id: OfferId,
-    pub(super) framework: FrameworkId,
-    pub(super) role: RoleId,
-    pub(super) agent: AgentId,
-    pub(super) resources: Resources,
-}
+/// How many batches are kept beside the latest. A search by agent reads each of them.
+const EARLIER_BATCHES: usize = 8;
 
-impl Offer {
-    /// Its id. Later offers have higher ones.
-    pub fn id(&self) -> OfferId {
-        self.id
-    }
-
-    /// The role to which the resources are allocated.
-    pub fn role(&self) -> RoleId {
-        self.role
-    }
-
-    /// The agent that has the resources.
-    pub fn agent(&self) -> AgentId {
-        self.agent
-    }
-
-    /// What is offered.
-    pub fn resources(&self) -> &Resources {
-        &self.resources
-    }
-
-    pub(crate) fn framework(&self) -> FrameworkId {
-        self.framework
-    }
-
-    pub(super) fn holder(&self) -> Holder {
-        Holder { framework: self.framework, role: self.role, agent: self.agent }
-    }
-
-    #[inline]
-    pub(super) fn agent_and_resources(&self) -> (AgentId, &Resources) {
-        (self.agent, &self.resources)
-    }
-
-    pub(super) fn hold(&self) -> Hold<'_> {
-        let Self { framework, role, agent, .. } = *self;
-        Hold { state: HoldState::Offered, framework, role, agent, resources: &self.resources }
-    }
-
-    pub(super) fn detail(&self, event: OfferEvent) -> Detail<'_> {
-        Detail::Offer { event, id: self.id, hold: self.hold() }
-    }
-}
-
-/// The outstanding offers. Nearly every offer is answered as it is delivered. So the latest cycle's
-/// offers stay *fresh* in a reused buffer, where an id gives the index, and only those that outlive
-/// delivery are *filed* in a map.
 #[derive(Default)]
 pub struct OfferBook {
-    fresh: Vec<Offer>,
-    /// Where each run of fresh offers to one framework in one role ends.
-    run_ends: Vec<usize>,
-    /// For each fresh offer, whether it has been neither closed nor filed.
-    open: Vec<bool>,
-    open_count: usize,
-    first_fresh_id: u64,
-    /// How many of the fresh offers have been handed to their frameworks.
-    delivered: usize,
-    /// How many runs those offers are.
+    latest: OfferBatch,
+    /// How many runs of the latest batch have been handed to their frameworks.
     runs_delivered: usize,
-    /// Whether fresh offers were filed, and so may have been rescinded, before their delivery.
-    filed_early: bool,
-    filed: FxHashMap<OfferId, FiledOffer>,
+    /// How many ids lie between the latest batch and the next.
+    skipped_ids: u64,
+    /// Oldest first.
+    earlier: VecDeque<OfferBatch>,
+    /// Batches without open offers, kept for their memory.
+    spare: Vec<OfferBatch>,
+    filed: FxHashMap<OfferId, Offer>,
     /// Each agent's filed offers, oldest first.
     by_agent: Vec<Vec<OfferId>>,
-    /// The filed offers that observers have not been told of.
+    /// Observers have been told of the outstanding offers with ids below this.
+    reported_below: u64,
+    /// The filed offers that they have not been told of.
     unreported: Vec<OfferId>,
 }
 
-struct FiledOffer {
-    offer: Offer,
-    reported: bool,
-}
-
 impl OfferBook {
-    /// Turns grants into the fresh offers. The previous ones must have been answered or filed.
-    pub fn replace_fresh(&mut self, grants: impl Iterator<Item = Grant>) {
-        self.first_fresh_id += self.fresh.len() as u64;
-        self.fresh.clear();
-        let first = self.first_fresh_id;
-        self.fresh.extend(grants.enumerate().map(|(index, grant)| Offer {
-            id: OfferId(first + index as u64),
-            framework: grant.framework,
-            role: grant.role,
-            agent: grant.agent,
-            resources: grant.resources,
-        }));
-        self.run_ends.clear();
-        let mut rest = &self.fresh[..];
-        while let Some(&Offer { framework, role, .. }) = rest.first() {
-            let other =
-                rest.iter().position(|next| next.framework != framework || next.role != role);
-            rest = &rest[other.unwrap_or(rest.len())..];
-            self.run_ends.push(self.fresh.len() - rest.len());
+    /// Turns a cycle's grants into the latest batch. The previous one must have been delivered.
+    pub fn add_batch(&mut self, grants: impl Iterator<Item = Grant>) {
+        let first_id = self.latest.ids().end + std::mem::take(&mut self.skipped_ids);
+        if self.latest.has_open() {
+            self.retire_latest();
         }
-        self.open.clear();
-        self.open.resize(self.fresh.len(), true);
-        self.open_count = self.fresh.len();
-        (self.delivered, self.runs_delivered, self.filed_early) = (0, 0, false);
+        self.latest.refill(first_id, grants);
+        self.runs_delivered = 0;
     }
 
-    pub fn fresh(&self) -> &[Offer] {
-        &self.fresh
+    /// Uses up the ids of offers that were counted and never built.
+    pub fn skip_ids(&mut self, count: u64) {
+        self.skipped_ids += count;
     }
 
-    /// The end of the run that the fresh offer at this index is in.
-    fn run_end(&self, index: usize) -> usize {
-        self.run_ends[self.run_of(index)]
-    }
-
-    /// Nearly every answer is to the run that was delivered last, which needs no search.
-    fn run_of(&self, index: usize) -> usize {
-        let (ends, last) = (&self.run_ends, self.runs_delivered.saturating_sub(1));
-        let start = last.checked_sub(1).map_or(0, |before| ends[before]);
-        if (start..ends[last]).contains(&index) {
-            return last;
+    fn retire_latest(&mut self) {
+        while let Some(index) = self.earlier.iter().position(|batch| !batch.has_open()) {
+            self.spare.extend(self.earlier.remove(index));
         }
-        ends.partition_point(|end| *end <= index)
+        if self.earlier.len() == EARLIER_BATCHES
+            && let Some(oldest) = self.earlier.pop_front()
+        {
+            oldest.open_runs().flatten().for_each(|offer| self.file(offer));
+            self.spare.push(oldest);
+        }
+        let next = self.spare.pop().unwrap_or_default();
+        self.earlier.push_back(std::mem::replace(&mut self.latest, next));
     }
 
-    /// The fresh offers to each framework in each role.
-    pub fn fresh_runs(&self) -> impl Iterator<Item = &[Offer]> {
-        let starts = [0].into_iter().chain(self.run_ends.iter().copied());
-        starts.zip(&self.run_ends).map(|(start, end)| &self.fresh[start..*end])
+    fn file(&mut self, offer: &Offer) {
+        if self.by_agent.len() <= offer.agent.index() {
+            self.by_agent.resize_with(offer.agent.index() + 1, Vec::new);
+        }
+        self.by_agent[offer.agent.index()].push(offer.id);
+        self.unreported.extend((!self.is_reported(offer.id)).then_some(offer.id));
+        self.filed.insert(offer.id, offer.clone());
     }
 
-    pub fn was_filed_early(&self) -> bool {
-        self.filed_early
+    pub fn latest(&self) -> &OfferBatch {
+        &self.latest
     }
 
-    /// The next framework's fresh offers.
+    /// The indices in the latest batch of the next framework's offers, unless all of those have
+    /// been rescinded already.
+    #[inline]
     pub fn next_undelivered(&mut self) -> Option<Range<usize>> {
-        let start = self.delivered;
-        let framework = self.fresh.get(start)?.framework;
-        while self.fresh.get(self.delivered).is_some_and(|offer| offer.framework == framework) {
-            self.delivered = self.run_ends[self.runs_delivered];
+        loop {
+            let Range { start, mut end } = self.latest.run(self.runs_delivered)?;
+            let offers = self.latest.offers();
             self.runs_delivered += 1;
+            while let Some(run) = self.latest.run(self.runs_delivered)
+                && offers[run.start].framework == offers[start].framework
+            {
+                (end, self.runs_delivered) = (run.end, self.runs_delivered + 1);
+            }
+            if offers[start..end].iter().any(|offer| self.latest.get(offer.id).is_some()) {
+                return Some(start..end);
+            }
         }
-        Some(start..self.delivered)
     }
 
-    /// Closes and returns the longest prefix of `ids` whose offers are fresh, open, and made to
-    /// this framework in one role. The allocator can take such a run back in one call.
-    pub fn close_fresh_run(&mut self, ids: Range<u64>, framework: FrameworkId) -> &[Offer] {
-        let Some(start) = self.open_index(OfferId(ids.start)) else {
-            return &[];
-        };
-        if self.fresh[start].framework != framework {
-            return &[];
+    /// The open ones among these offers of the latest batch.
+    #[inline]
+    pub fn open_among(&self, indices: Range<usize>) -> Cow<'_, [Offer]> {
+        let offers = &self.latest.offers()[indices.clone()];
+        if self.latest.leading_open(indices) == offers.len() {
+            return Cow::Borrowed(offers);
         }
-        let end = self.run_end(start).min(start + (ids.end - ids.start) as usize);
-        let (offers, open) = (&self.fresh[start..end], &mut self.open[start..end]);
-        // Nearly always every offer is open. The fold tests that without a branch, which is quicker
-        // than searching for the first closed offer.
-        let are_all_open = open.iter().fold(true, |all, open| all & open);
-        let count =
-            if are_all_open { open.len() } else { open.iter().take_while(|open| **open).count() };
-        open[..count].fill(false);
-        self.open_count -= count;
-        &offers[..count]
+        offers.iter().filter_map(|offer| self.latest.get(offer.id)).cloned().collect()
+    }
+
+    /// The index in `earlier` of the only batch there that can have this offer.
+    fn earlier_index(&self, id: OfferId) -> usize {
+        self.earlier.partition_point(|batch| batch.ids().end <= id.0)
     }
 
     #[inline]
-    fn open_index(&self, id: OfferId) -> Option<usize> {
-        let index = usize::try_from(id.0.checked_sub(self.first_fresh_id)?).ok()?;
-        self.open.get(index)?.then_some(index)
+    fn batch_mut(&mut self, id: OfferId) -> Option<&mut OfferBatch> {
+        if id.0 >= self.latest.ids().start {
+            return Some(&mut self.latest);
+        }
+        let index = self.earlier_index(id);
+        self.earlier.get_mut(index)
     }
 
+    /// Ends and returns the longest prefix of `ids` whose offers are in one batch, open, and made to
+    /// this framework in one role. The allocator can take such a run back in one call.
+    #[inline]
+    pub fn close_run(&mut self, ids: Range<u64>, framework: FrameworkId) -> &[Offer] {
+        // Nearly every answer is to the run that was delivered last.
+        let likely_run = self.runs_delivered.saturating_sub(1);
+        let batch = self.batch_mut(OfferId(ids.start));
+        batch.map_or(&[], |batch| batch.close_run(ids, framework, likely_run))
+    }
+
+    #[inline]
     pub fn get(&self, id: OfferId) -> Option<&Offer> {
-        match self.open_index(id) {
-            Some(index) => Some(&self.fresh[index]),
-            None => self.filed.get(&id).map(|filed| &filed.offer),
-        }
+        (self.latest.get(id))
+            .or_else(|| self.earlier.get(self.earlier_index(id))?.get(id))
+            .or_else(|| self.filed.get(&id))
     }
 
-    /// Ends an offer, and says whether observers were told that it was held.
-    pub fn remove(&mut self, id: OfferId) -> Option<(Offer, bool)> {
-        if let Some(index) = self.open_index(id) {
-            self.open[index] = false;
-            self.open_count -= 1;
-            return Some((self.fresh[index].clone(), false));
+    /// Ends an offer.
+    pub fn remove(&mut self, id: OfferId) -> Option<Offer> {
+        if let Some(offer) = self.batch_mut(id).and_then(|batch| batch.close(id)) {
+            return Some(offer.clone());
         }
-        let FiledOffer { offer, reported } = self.filed.remove(&id)?;
+        let offer = self.filed.remove(&id)?;
         self.by_agent[offer.agent.index()].retain(|&other| other != id);
-        Some((offer, reported))
+        Some(offer)
     }
 
-    /// Files the fresh offers that are still open.
-    pub fn file_fresh(&mut self) {
-        if self.open_count == 0 {
-            return;
-        }
-        self.filed_early = self.delivered < self.fresh.len();
-        self.open_count = 0;
-        for (offer, open) in self.fresh.iter().zip(&mut self.open) {
-            if std::mem::take(open) {
-                if self.by_agent.len() <= offer.agent.index() {
-                    self.by_agent.resize_with(offer.agent.index() + 1, Vec::new);
-                }
-                self.by_agent[offer.agent.index()].push(offer.id);
-                self.unreported.push(offer.id);
-                self.filed.insert(offer.id, FiledOffer { offer: offer.clone(), reported: false });
-            }
-        }
+    /// Whether observers know this offer to be held, if it is or has just been outstanding.
+    #[inline]
+    pub fn is_reported(&self, id: OfferId) -> bool {
+        id.0 < self.reported_below
     }
 
-    /// An agent's filed offers, oldest first.
+    fn open_batches(&self) -> impl Iterator<Item = &OfferBatch> {
+        self.earlier.iter().chain([&self.latest]).filter(|batch| batch.has_open())
+    }
+
+    /// An agent's outstanding offers, oldest first.
     pub fn outstanding_on(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
         let ids = self.by_agent.get(agent.index()).into_iter().flatten();
-        ids.filter_map(|id| self.filed.get(id)).map(|filed| &filed.offer)
+        let filed = ids.filter_map(|id| self.filed.get(id));
+        filed.chain(self.open_batches().flat_map(move |batch| batch.open_on(agent)))
     }
 
-    /// Calls `show` for each filed offer that observers have not been told of.
-    pub fn report_new(&mut self, mut show: impl FnMut(&Offer)) {
-        for id in self.unreported.drain(..) {
-            if let Some(filed) = self.filed.get_mut(&id) {
-                filed.reported = true;
-                show(&filed.offer);
-            }
+    /// Shows the outstanding offers that observers have not been told of, oldest first. Each slice
+    /// is of one framework in one role.
+    #[inline]
+    pub fn report_new(&mut self, mut show: impl FnMut(&[Offer])) {
+        if self.reported_below == self.latest.ids().end {
+            return;
         }
+        for offer in self.unreported.drain(..).filter_map(|id| self.filed.get(&id)) {
+            show(std::slice::from_ref(offer));
+        }
+        for batch in self.open_batches().filter(|batch| batch.ids().end > self.reported_below) {
+            batch.open_runs().for_each(&mut show);
+        }
+        self.reported_below = self.latest.ids().end;
     }
 }

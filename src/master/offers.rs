@@ -6,12 +6,11 @@ use std::ops::Range;
 use super::holder::Holder;
 use super::{Call, Master, Message, Offer, Output, Timer};
 use crate::engine::{Duration, Time};
-use crate::record::{AgentId, FrameworkId, OfferEvent, OfferId, Record};
+use crate::record::{AgentId, FrameworkId, HoldChange, OfferEvent, OfferId, Record};
 use crate::resources::Resources;
 
 impl Master {
-    /// An agent's unanswered offers, oldest first. While a cycle's offers are being delivered,
-    /// those offers may be missing.
+    /// An agent's unanswered offers, oldest first.
     pub fn outstanding_offers(&self, agent: AgentId) -> impl Iterator<Item = &Offer> {
         self.offers.outstanding_on(agent)
     }
@@ -38,12 +37,13 @@ impl Master {
     /// Counts the latest cycle's offers as made, and tells the caller to fetch them by
     /// `next_offers`.
     pub(super) fn announce_offers(&mut self) {
-        for run in self.offers.fresh_runs() {
-            let (framework, role) = (run[0].framework, run[0].role);
+        let batch = self.offers.latest();
+        for run in batch.runs() {
+            let Offer { framework, role, .. } = batch.offers()[run.start];
             self.counts.of(framework, role).made += run.len() as u64;
         }
         if self.sink.wants_detail() {
-            for offer in self.offers.fresh() {
+            for offer in batch.offers() {
                 self.sink.detail(self.now, || offer.detail(OfferEvent::Made));
             }
         }
@@ -51,24 +51,12 @@ impl Master {
     }
 
     /// The next framework's offers of the latest cycle. They come with a shared borrow of the
-    /// master, so that the framework can read both. Call this until it returns `None`, which files
-    /// the offers that are still unanswered.
+    /// master, so that the framework can read both. Call this until it returns `None`.
     #[inline]
     pub fn next_offers(&mut self) -> Option<(FrameworkId, Cow<'_, [Offer]>, &Self)> {
-        while let Some(range) = self.offers.next_undelivered() {
-            let framework = self.offers.fresh()[range.start].framework;
-            if !self.offers.was_filed_early() {
-                return Some((framework, Cow::Borrowed(&self.offers.fresh()[range]), self));
-            }
-            let offers = self.offers.fresh()[range].iter();
-            let live: Vec<_> =
-                offers.filter_map(|offer| self.offers.get(offer.id)).cloned().collect();
-            if !live.is_empty() {
-                return Some((framework, Cow::Owned(live), self));
-            }
-        }
-        self.offers.file_fresh();
-        None
+        let indices = self.offers.next_undelivered()?;
+        let offers = self.offers.open_among(indices);
+        Some((offers[0].framework, offers, self))
     }
 
     /// Returns offers to the allocator, with filters unless `refuse` is zero. Stale ids are
@@ -82,7 +70,15 @@ impl Master {
     ) {
         let until = self.filter_end(framework, refuse);
         while !ids.is_empty() {
-            let run = self.offers.close_fresh_run(ids.clone(), framework);
+            let (is_reported, lends_slack) =
+                (self.offers.is_reported(OfferId(ids.start)), self.lends_slack());
+            let run = self.offers.close_run(ids.clone(), framework);
+            if is_reported && !run.is_empty() {
+                self.sink.emit_offers(self.now, HoldChange::Released, run);
+                if lends_slack {
+                    self.slack_touched.extend(run.iter().map(Offer::agent));
+                }
+            }
             if self.sink.wants_detail() {
                 run.iter().for_each(|offer| {
                     self.sink.detail(self.now, || offer.detail(OfferEvent::Declined))
@@ -142,8 +138,7 @@ impl Master {
     }
 
     /// All of an agent's outstanding offers, oldest first.
-    pub(super) fn offers_on(&mut self, agent: AgentId) -> Vec<Offer> {
-        self.offers.file_fresh();
+    pub(super) fn offers_on(&self, agent: AgentId) -> Vec<Offer> {
         self.offers.outstanding_on(agent).cloned().collect()
     }
 
@@ -156,7 +151,7 @@ impl Master {
         filter_until: Option<Time>,
     ) -> Option<Offer> {
         let offer = self.close_offer(id, event)?;
-        self.return_offered(offer.holder(), &offer.resources, filter_until);
+        self.return_offered(Holder::of(&offer), &offer.resources, filter_until);
         Some(offer)
     }
 
@@ -177,8 +172,8 @@ impl Master {
     /// Removes an offer from the master's book. The allocator still counts its resources as
     /// offered.
     pub(super) fn close_offer(&mut self, id: OfferId, event: OfferEvent) -> Option<Offer> {
-        let (offer, reported) = self.offers.remove(id)?;
-        if reported {
+        let offer = self.offers.remove(id)?;
+        if self.offers.is_reported(id) {
             self.sink.emit(self.now, Record::Released(offer.hold()));
             self.touch_slack(offer.agent);
         }
@@ -205,14 +200,14 @@ impl Master {
             self.sink.emit(self.now, Record::OffersCounted { framework, role, counts });
         });
         let lends_slack = self.lends_slack();
-        self.offers.report_new(|offer| {
-            self.sink.emit(self.now, Record::Taken(offer.hold()));
+        self.offers.report_new(|offers| {
+            self.sink.emit_offers(self.now, HoldChange::Taken, offers);
             if lends_slack {
-                self.slack_touched.push(offer.agent);
+                self.slack_touched.extend(offers.iter().map(Offer::agent));
             }
             if let Some(timeout) = self.settings.offer_timeout {
-                let timer = Timer::OfferTimesOut(offer.id);
-                self.outputs.push_back(Output::Timer(self.now + timeout, timer));
+                let timers = offers.iter().map(|offer| Timer::OfferTimesOut(offer.id));
+                self.outputs.extend(timers.map(|timer| Output::Timer(self.now + timeout, timer)));
             }
         });
     }

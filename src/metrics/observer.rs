@@ -20,7 +20,8 @@ use super::summary;
 use super::tables::{self, Tables};
 use super::work::{Arrival, Books, Stop, Work, WorkKey};
 use crate::engine::{Duration, Time};
-use crate::record::{Catalog, Combine, FrameworkId, Observer, Record};
+use crate::record::{Catalog, Combine, FrameworkId, Hold, HoldChange, Observer, Offer, Record};
+use crate::resources::Resources;
 
 /// Which figures a run keeps.
 #[derive(Clone, Debug, Default)]
@@ -234,5 +235,22 @@ impl Observer for Metrics {
             | Record::TasksUnfinished { .. } => {}
             _ => self.enter_incident(record),
         }
+    }
+
+    fn observe_offers(&mut self, now: Time, change: HoldChange, offers: &[Offer]) {
+        let Some(first) = offers.first() else { return };
+        self.advance(now);
+        self.idle_tail.observe(now, &change.record(first), &self.ledger);
+        let sign = if change == HoldChange::Taken { 1 } else { -1 };
+        // No figure depends on the agent of a plain offer, so those are entered as one.
+        let mut plain = Resources::default();
+        for offer in offers {
+            if offer.resources().is_plain() {
+                plain += offer.resources();
+            } else {
+                self.hold(&offer.hold(), sign);
+            }
+        }
+        self.hold(&Hold { resources: &plain, ..first.hold() }, sign);
     }
 }

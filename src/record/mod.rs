@@ -10,6 +10,7 @@ mod catalog;
 mod counter;
 mod detail;
 mod ids;
+mod offer;
 #[cfg(test)]
 pub(crate) mod script;
 mod sink;
@@ -21,6 +22,7 @@ pub use catalog::{AgentEntry, Catalog, FrameworkEntry, KindEntry, RoleEntry};
 pub use counter::{Combine, Counter};
 pub use detail::{Detail, FrameworkEvent, LogLine, OfferEvent, OperationKind};
 pub use ids::{AgentId, FrameworkId, JobId, KindId, OfferId, RoleId, TaskId};
+pub use offer::{HoldChange, Offer};
 pub use sink::Sink;
 pub use stream::{
     Hold, HoldState, JobOutcome, Observer, OfferCounts, Party, Record, TaskOutcome, WaitCause,

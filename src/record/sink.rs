@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Detail, Observer, Record};
+use super::{Detail, HoldChange, Observer, Offer, Record};
 use crate::engine::Time;
 
 #[derive(Clone)]
@@ -25,6 +25,11 @@ impl Sink {
 
     pub fn emit(&self, now: Time, record: Record<'_>) {
         self.observer.borrow_mut().observe(now, &record);
+    }
+
+    /// Emits a record for each of these offers, which are made to one framework in one role.
+    pub fn emit_offers(&self, now: Time, change: HoldChange, offers: &[Offer]) {
+        self.observer.borrow_mut().observe_offers(now, change, offers);
     }
 
     /// Emits a record that only an observer of detail wants.

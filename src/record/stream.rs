@@ -1,12 +1,21 @@
 //! What a run tells its observers.
 
-use super::{AgentId, Attempt, Combine, Detail, FrameworkId, JobId, KindId, RoleId, TaskId, Wait};
+use super::{
+    AgentId, Attempt, Combine, Detail, FrameworkId, HoldChange, JobId, KindId, Offer, RoleId,
+    TaskId, Wait,
+};
 use crate::engine::{Duration, Time};
 use crate::resources::{Limits, Quantities, Resources};
 
 /// Receives the records of a run, in order of time.
 pub trait Observer {
     fn observe(&mut self, now: Time, record: &Record<'_>);
+
+    /// Does as `observe` for the hold of each of these offers, which are made to one framework in
+    /// one role.
+    fn observe_offers(&mut self, now: Time, change: HoldChange, offers: &[Offer]) {
+        offers.iter().for_each(|offer| self.observe(now, &change.record(offer)));
+    }
 
     /// Whether to build [`Record::Detail`], of which every offer makes two.
     fn wants_detail(&self) -> bool {

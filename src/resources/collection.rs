@@ -155,16 +155,17 @@ impl Resources {
     /// Whether its entries together reach each amount, with ranges and sets counted.
     #[inline(always)]
     pub(crate) fn covers(&self, wanted: &Quantities) -> bool {
-        (reaches(self.inline, wanted.standard) && wanted.custom.is_none())
-            || (self.rest.is_some() && self.covers_with_rest(wanted))
+        match &self.rest {
+            None => reaches(self.inline, wanted.standard) && wanted.custom.is_none(),
+            Some(rest) if wanted.custom.is_none() && !rest.has_discrete_standard() => {
+                reaches(self.standard(), wanted.standard)
+            }
+            Some(_) => self.covers_by_name(wanted),
+        }
     }
 
-    fn covers_with_rest(&self, wanted: &Quantities) -> bool {
-        let has_discrete_standard =
-            self.traits().any(Traits::DISCRETE) && self.items().iter().any(is_discrete_standard);
-        if wanted.custom.is_none() && !has_discrete_standard {
-            return reaches(self.standard(), wanted.standard);
-        }
+    #[inline(never)]
+    fn covers_by_name(&self, wanted: &Quantities) -> bool {
         wanted.iter().all(|(name, amount)| {
             let inline = Scalar(standard_slot(name).map_or(0, |slot| self.inline[slot]));
             let items = self.rest.iter().flat_map(|rest| rest.distinct());
@@ -293,10 +294,6 @@ fn plain_custom(items: &Arc<Items>) -> Custom {
     } else {
         items.sums().custom.clone()
     }
-}
-
-fn is_discrete_standard(item: &Item) -> bool {
-    item.key.slot.is_some() && item.value.as_scalar().is_none()
 }
 
 enum Place<'a> {

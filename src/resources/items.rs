@@ -20,6 +20,8 @@ pub(super) struct Items {
     /// The scalars among the items by name, whatever their reservations and tenure. The sums of
     /// the standard ones may be negative.
     sums: Quantities,
+    /// Whether `cpus`, `disk`, `gpus` or `mem` is among the ranges and sets.
+    has_discrete_standard: bool,
     hash: u64,
 }
 
@@ -79,6 +81,11 @@ impl Items {
     #[inline]
     pub fn sums(&self) -> &Quantities {
         &self.sums
+    }
+
+    #[inline]
+    pub fn has_discrete_standard(&self) -> bool {
+        self.has_discrete_standard
     }
 
     /// The list after a change, unless that is empty.
@@ -192,6 +199,10 @@ impl Items {
             }
         }
         self.common_traits = self.list.iter().fold(traits, |common, item| common & item.traits());
+        self.has_discrete_standard = self
+            .list
+            .iter()
+            .any(|item| item.key.slot.is_some() && item.value.as_scalar().is_none());
         (self.traits, self.sums) = (traits, sums);
         self.hash = FxBuildHasher.hash_one(&self.list);
     }

@@ -1,5 +1,7 @@
 //! Places for several tasks of a job, tried out together before any is placed.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::{Agent, Cluster, Room, State};
@@ -49,16 +51,26 @@ impl Draft {
 
     #[inline]
     fn add_on(&mut self, job: &Job, task: WorkId, agent: &Agent) -> bool {
-        let Some(room) = self.left.get(&agent.id()).or_else(|| agent.room(self.room)) else {
+        if self.spreads.is_none() {
+            let count = job.pending_count().min(INITIAL_PLACES) as usize;
+            self.places.reserve(count);
+            self.left.reserve(count);
+        }
+        let spreads = self.spreads.get_or_insert_with(|| job.spreads().to_vec());
+        let Some(whole) = agent.room(self.room) else {
             return false;
         };
-        let spreads = self.spreads.get_or_insert_with(|| job.spreads().to_vec());
+        let entry = self.left.entry(agent.id());
+        let room = match &entry {
+            Entry::Occupied(left) => left.get(),
+            Entry::Vacant(_) => whole,
+        };
         let taken = room.find(job.request(task), Revocable::Never);
         let Some(taken) = taken.filter(|_| job.allows_with(agent.info(), spreads)) else {
             return false;
         };
         job.rules().count_in(agent.info(), spreads);
-        self.left.insert(agent.id(), room - &taken);
+        *entry.or_insert_with(|| whole.clone()) -= &taken;
         self.places.push((task, agent.id()));
         true
     }
@@ -71,9 +83,6 @@ impl State {
             return None;
         }
         let mut draft = Draft { room, ..Draft::new(id) };
-        let count = job.pending_count().min(INITIAL_PLACES) as usize;
-        draft.places.reserve(count);
-        draft.left.reserve(count);
         let mut tasks = job.pending().peekable();
         while let Some(&first) = tasks.peek() {
             // A constraint may allow an agent again later, so the search goes round while it gains.

@@ -23,7 +23,7 @@ use crate::checks::Checker;
 use crate::engine::Time;
 use crate::frameworks::{self, FrameworkDriver, Outbox};
 use crate::input::Problem;
-use crate::master::{Input, Master};
+use crate::master::{Input, Master, Message};
 use crate::network::Network;
 use crate::record::{AgentId, FrameworkId};
 use crate::scenario::Scenario;
@@ -149,12 +149,30 @@ impl Simulation<'_> {
         }
         while let Some((framework, message, master)) = self.network.next_message() {
             self.frameworks[framework.index()].receive(master, &mut self.outbox, &message);
+            if self.master().has_deferred_offers() {
+                self.deliver_deferred_offers(framework);
+            }
             self.carry_out(framework)?;
             if self.callbacks_this_instant > MOST_CALLBACKS_AN_INSTANT {
                 self.catch_loop()?;
             }
         }
         Ok(())
+    }
+
+    /// Gives a framework the later parts of a cycle's offers, for as long as it has a use for them.
+    /// Its calls wait until the last, as they would for a single callback.
+    fn deliver_deferred_offers(&mut self, framework: FrameworkId) {
+        let (driver, master) = (&mut self.frameworks[framework.index()], self.network.master_mut());
+        while master.has_deferred_offers() {
+            if let Some(refuse) = driver.declines_further_offers(&self.outbox) {
+                return master.decline_deferred_offers(refuse);
+            }
+            master.make_deferred_offers();
+            if let Some((_, offers, master)) = master.next_offers() {
+                driver.receive(master, &mut self.outbox, &Message::Offers(offers));
+            }
+        }
     }
 
     /// Lets a framework act, and carries out what it asks for.

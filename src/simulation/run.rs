@@ -10,7 +10,7 @@ use crate::checks::Checker;
 use crate::engine::Time;
 use crate::input::{Problem, Problems};
 use crate::metrics::{CustomMetrics, Digest, Metrics, Tables};
-use crate::record::{Observer, Record, Sink};
+use crate::record::{HoldChange, Observer, Offer, Record, Sink};
 use crate::scenario::{Expectation, Scenario, Supply};
 use crate::work::report_unfinished;
 
@@ -79,6 +79,19 @@ impl Observer for Observers {
         }
         if let Some(other) = &self.other {
             other.borrow_mut().observe(now, record);
+        }
+    }
+
+    fn observe_offers(&mut self, now: Time, change: HoldChange, offers: &[Offer]) {
+        if let Some(metrics) = &mut self.metrics {
+            metrics.observe_offers(now, change, offers);
+        }
+        self.digest.observe_offers(now, change, offers);
+        if let Some(checker) = &self.checker {
+            checker.borrow_mut().observe_offers(now, change, offers);
+        }
+        if let Some(other) = &self.other {
+            other.borrow_mut().observe_offers(now, change, offers);
         }
     }
 

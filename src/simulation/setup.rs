@@ -38,6 +38,11 @@ impl<'a> Simulation<'a> {
                 )
             }));
         }
+        for (index, driver) in frameworks.iter().enumerate() {
+            if driver.takes_offers_in_parts() && scenario.latency.network.is_zero() {
+                network.master_mut().allow_deferral(FrameworkId::from_index(index));
+            }
+        }
         let mut simulation = Self {
             scenario,
             wants_demand: network.master().allocator().wants_demand(),

@@ -58,6 +58,9 @@ impl Allocator {
             }
         }
         self.flush_charges();
+        if std::mem::take(&mut self.has_narrowed_roles) {
+            self.shares.restore_root();
+        }
         any_due
     }
 
@@ -105,26 +108,15 @@ fn renew_answer(
     cached: &mut Option<Capabilities>,
     Renewal { grants, minimums, blocked }: Renewal<'_>,
 ) -> Option<Capabilities> {
-    if !is_offered_whole(id, (hot, cold), grants, minimums) {
+    let is_offered_whole = hot.can_offer_all(cold, grants)
+        && Rules::for_any_client(cold.requires, minimums)
+            .offer_for(AgentView::without_hot_offer(id, hot, cold), Basis::FairShare, &mut ())
+            .is_ok_and(|offer| offer.is_same(&hot.free_or_offered));
+    if !is_offered_whole {
         return None;
     }
     hot.take_over_refusal(cold);
     cold.filters.gather_blocked(&hot.free_or_offered, blocked);
     *cached = blocked.is_empty().then_some(cold.requires);
     Some(cold.requires)
-}
-
-/// Whether the hot state can hold all that is free, and the rules give it all to any unconstrained
-/// client with the required capabilities.
-#[inline(always)]
-fn is_offered_whole(
-    id: AgentId,
-    (hot, cold): (&HotState, &Agent),
-    grants: &Grants,
-    minimums: &[Quantities],
-) -> bool {
-    hot.can_offer_all(cold, grants)
-        && Rules::for_any_client(cold.requires, minimums)
-            .offer_for(AgentView::without_hot_offer(id, hot, cold), Basis::FairShare, &mut ())
-            .is_ok_and(|offer| offer.is_same(&hot.free_or_offered))
 }

@@ -1,17 +1,17 @@
 //! One active client that has no filters: it gets each agent, less what quota and other roles'
 //! reservations keep from it.
 
-use super::{is_offered_whole, note_grants};
-use crate::allocator::Allocator;
+use super::{Renewal, note_grants, renew_answer};
 use crate::allocator::agent::{AgentView, Agents, HotState, Offeree};
 use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::rules::{Basis, Ceiling, Rules};
 use crate::allocator::visit_states::VisitState;
+use crate::allocator::{Allocator, BATCH};
 use crate::record::AgentId;
 use crate::resources::Quantities;
 
 impl Allocator {
-    pub(super) fn single_client(&self) -> Option<ClientId> {
+    pub(in crate::allocator) fn single_client(&self) -> Option<ClientId> {
         self.shares.member(NodeId::ROOT).sole.filter(|id| {
             self.clients[id.index()].is_unconstrained && self.expiries.of(*id).next().is_none()
         })
@@ -42,21 +42,18 @@ impl Allocator {
                 break;
             }
             let is_capable = |required| client.capabilities.has(required);
-            let mut is_whole = cached_requirements[agent.index()].is_some_and(is_capable);
+            let cached = &mut cached_requirements[agent.index()];
+            let mut is_whole = cached.is_some_and(is_capable);
             if !is_whole {
                 let cold = &mut cold_states[agent.index()];
                 if !cold.suits_fast_paths(&self.grants) || cold.owners.contains(&client.top) {
                     break;
                 }
                 hot.take_over_refusal(cold);
-                is_whole = is_capable(cold.requires)
-                    && is_offered_whole(agent, (hot, cold), &self.grants, minimums);
-                if is_whole {
-                    cold.filters.gather_blocked(&hot.free_or_offered, &mut self.blocked);
-                    if self.blocked.is_empty() {
-                        cached_requirements[agent.index()] = Some(cold.requires);
-                    }
-                }
+                let renewal =
+                    Renewal { grants: &self.grants, minimums, blocked: &mut self.blocked };
+                is_whole =
+                    renew_answer(agent, (hot, cold), cached, renewal).is_some_and(is_capable);
             }
             let is_within_quota =
                 !is_limited || spare.contains(&hot.free_or_offered.plain_quantities());
@@ -106,5 +103,41 @@ impl Allocator {
         note_grants((id, &mut self.clients[id.index()]), (&granted, count), &mut self.uncharged);
         self.budget.spend_surplus(quota, &granted);
         visits
+    }
+
+    /// How many of these agents would be offered to the client. No offer is made.
+    pub(in crate::allocator) fn count_offers_to_single_client(
+        &mut self,
+        id: ClientId,
+        visits: &[AgentId],
+    ) -> u64 {
+        let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
+        let rules = Rules::new(id, &self.clients, &self.roles, &self.settings).without_filters();
+        let (mut spare, mut count) = (self.budget.spare(self.roles[client.role].quota), 0);
+        for batch in visits.chunks(BATCH) {
+            self.agents.prefetch_for_stage(batch);
+            self.agents.prefetch_uncached(batch);
+            for &agent in batch.iter().filter(|agent| self.visit_states.is_due(**agent)) {
+                let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
+                let (hot, cached) =
+                    (&mut hot_states[agent.index()], &mut cached_requirements[agent.index()]);
+                let requires = cached.filter(|_| hot.offeree == Offeree::NOBODY).or_else(|| {
+                    let renewal =
+                        Renewal { grants: &self.grants, minimums, blocked: &mut self.blocked };
+                    renew_answer(agent, (hot, &mut cold_states[agent.index()]), cached, renewal)
+                });
+                let rules = rules.within(Ceiling::Fixed(&spare));
+                let offer = if requires.is_some_and(|required| client.capabilities.has(required)) {
+                    rules.cut_by_quota(&hot.free_or_offered)
+                } else {
+                    rules.offer_for(self.agents.get(agent), Basis::FairShare, &mut ())
+                };
+                if let Ok(offer) = offer {
+                    spare -= &offer.plain_quantities();
+                    count += 1;
+                }
+            }
+        }
+        count
     }
 }

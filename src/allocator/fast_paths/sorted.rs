@@ -25,7 +25,7 @@ impl Allocator {
         let requires = self.gather_refusers(id)?;
         let is_open = |client: ClientId| {
             !self.blocked.contains(client)
-                && check_capabilities(self.clients[client.index()].capabilities, requires).is_ok()
+                & check_capabilities(self.clients[client.index()].capabilities, requires).is_ok()
         };
         let view = SorterView::new(self, self.clock, Stage::FairShares, id);
         let offeree = view.first_client(&is_open)?;

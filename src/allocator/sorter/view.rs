@@ -22,7 +22,7 @@ pub(in crate::allocator) struct SorterView<'a> {
     pub(super) tree: &'a Shares,
     pub(super) now: Time,
     sorter: &'a dyn Sorter,
-    random_key: [u64; 2],
+    random: KeyedRandom,
     exhausted: OnceCell<Quantities>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> SorterView<'a> {
             tree: allocator.tree(stage),
             now: clock.now,
             sorter: allocator.sorter.as_deref().unwrap_or(&Drf),
-            random_key: [clock.random(stage).bits(), agent.index() as u64],
+            random: KeyedRandom::new(&[clock.random(stage).bits(), agent.index() as u64]),
             exhausted: OnceCell::new(),
         }
     }
@@ -108,9 +108,17 @@ impl<'a> SorterView<'a> {
         is_open: &impl Fn(ClientId) -> bool,
         nodes: &mut List<NodeId>,
     ) {
-        for &id in &self.tree.node(node).children {
-            let child = self.tree.node(id);
-            if child.active > 0 && child.sole_client().is_none_or(is_open) {
+        let children = &self.tree.node(node).children;
+        // No branch depends on a filter, because the processor cannot predict who has refused.
+        for chunk in children.chunks(u64::BITS as usize) {
+            let mut open = 0u64;
+            for (bit, &id) in chunk.iter().enumerate() {
+                let child = self.tree.node(id);
+                open |= u64::from(child.sole_client().map_or(child.active > 0, is_open)) << bit;
+            }
+            while open != 0 {
+                let id = chunk[open.trailing_zeros() as usize];
+                open &= open - 1;
                 if flattens && self.has_sub_roles(id) {
                     self.gather(id, flattens, is_open, nodes);
                 } else {
@@ -161,7 +169,7 @@ impl<'a> SorterView<'a> {
     }
 
     pub(super) fn random(&self, node: NodeId) -> f64 {
-        KeyedRandom::new(&[self.random_key[0], self.random_key[1], node.index() as u64]).unit()
+        self.random.clone().keyed(node.index() as u64).unit()
     }
 
     /// The exhausted resources, each with the least that a waiting task needs of it.

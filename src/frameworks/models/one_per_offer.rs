@@ -18,6 +18,10 @@ impl Framework for OnePerOffer {
             context.submit(plan);
         }
     }
+
+    fn takes_offers_in_parts(&self) -> bool {
+        true
+    }
 }
 
 impl Builtin for OnePerOffer {

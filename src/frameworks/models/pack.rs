@@ -17,6 +17,10 @@ impl Framework for Pack {
             context.submit(plan);
         }
     }
+
+    fn takes_offers_in_parts(&self) -> bool {
+        true
+    }
 }
 
 impl Builtin for Pack {

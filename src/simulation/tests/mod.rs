@@ -2,6 +2,7 @@
 
 mod aurora;
 mod budget;
+mod deferral;
 mod definitions;
 mod failures;
 mod figures;

@@ -35,6 +35,8 @@ pub struct Nodes {
     pods_started: u64,
     nominees: Vec<Vec<(PodId, Arc<PodSpec>)>>,
     nominations: BTreeMap<PodId, NodeId>,
+    /// For each node, how often its capacity or its load has changed.
+    revisions: Vec<u64>,
     is_open: Vec<bool>,
     open_count: usize,
     /// The nodes that have lately gained room, in order, and how many gains came before those.
@@ -98,6 +100,7 @@ impl Nodes {
             pods_started: 0,
             nominees: vec![Vec::new(); count],
             nominations: BTreeMap::new(),
+            revisions: vec![0; count],
             is_open: vec![false; count],
             open_count: 0,
             gains: Vec::new(),
@@ -168,6 +171,12 @@ impl Nodes {
         let column = &mut self.columns[resource];
         let before = std::mem::replace(&mut column.capacity[node], amount);
         column.add_free(node, amount - before);
+        self.revisions[node] += 1;
+    }
+
+    #[inline]
+    pub(super) fn revision(&self, node: NodeId) -> u64 {
+        self.revisions[node]
     }
 
     pub(super) fn open_count(&self) -> usize {
@@ -215,6 +224,7 @@ impl Nodes {
     }
 
     fn add_load(&mut self, node: NodeId, request: &Request, sign: i64) {
+        self.revisions[node] += 1;
         for &(resource, amount) in &request.amounts {
             self.columns[resource].add_free(node, -sign * amount);
         }

@@ -29,7 +29,7 @@ pub struct PodSpec {
 /// Amounts in thousandths, with one of the node's places for pods. [`Nodes::request`] makes one.
 ///
 /// [`Nodes::request`]: super::nodes::Nodes::request
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     /// None is zero.
     pub(super) amounts: SmallVec<[(Resource, i64); 4]>,

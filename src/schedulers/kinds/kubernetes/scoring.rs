@@ -13,6 +13,12 @@ pub(super) struct Scorer {
     strategy: Strategy,
     weights: Vec<(Resource, f64)>,
     balanced: Vec<Resource>,
+    /// The latest request, and how often that has changed.
+    request: Request,
+    request_number: u64,
+    /// Each node's latest score, with the request number and the node's revision that it holds for.
+    /// Alike pods come in a row, and few nodes change between them.
+    known: Vec<Option<((u64, u64), Score)>>,
 }
 
 /// Each is from 0 to 100.
@@ -43,10 +49,14 @@ impl Scorer {
         let weights = weights.map(|(name, weight)| (nodes.resource(name), f64::from(*weight)));
         let weights = weights.collect();
         let balanced = profile.balanced.iter().map(|name| nodes.resource(name)).collect();
-        Self { strategy: profile.strategy, weights, balanced }
+        let (request, known) = (Request::default(), vec![None; nodes.len()]);
+        Self { strategy: profile.strategy, weights, balanced, request, request_number: 0, known }
     }
 
-    pub fn score(&self, nodes: &Nodes, request: &Request, passed: &[NodeId]) -> Vec<Score> {
+    pub fn score(&mut self, nodes: &Nodes, request: &Request, passed: &[NodeId]) -> Vec<Score> {
+        if self.request != *request {
+            (self.request, self.request_number) = (request.clone(), self.request_number + 1);
+        }
         let term = |resource: Resource, amount: i64, weight: f64| {
             let column = nodes.column(resource);
             let (capacity, free, assumed) = (&*column.capacity, &*column.free, &*column.assumed);
@@ -62,30 +72,37 @@ impl Scorer {
         let balance: SmallVec<[_; 4]> = balance.collect();
         let is_balanced = balance.iter().any(|term| term.amount > 0);
         let (fit, balance, mut fractions) = (&fit[..], &balance[..], vec![0.0; balance.len()]);
-        let score = |&node: &NodeId| Score {
-            fit: self.fit_score(fit, node),
-            balance: if is_balanced { balance_score(balance, node, &mut fractions) } else { 0 },
+        let score = |&node: &NodeId| {
+            let state = (self.request_number, nodes.revision(node));
+            if let Some((_, score)) = self.known[node].filter(|(then, _)| *then == state) {
+                return score;
+            }
+            let score = Score {
+                fit: fit_score(self.strategy, fit, node),
+                balance: if is_balanced { balance_score(balance, node, &mut fractions) } else { 0 },
+            };
+            self.known[node] = Some((state, score));
+            score
         };
         passed.iter().map(score).collect()
     }
+}
 
-    /// Kubernetes divides integers. Floating point is faster and gives the same whole part, since a
-    /// hundred times the largest scalar is still exact in it.
-    #[inline]
-    fn fit_score(&self, terms: &[Term<'_>], node: NodeId) -> u32 {
-        let (mut sum, mut weights) = (0.0, 0.0);
-        for term in terms.iter().filter(|term| term.capacity[node] > 0) {
-            let left = (term.free[node] - term.assumed[node] - term.amount).max(0);
-            let part = match self.strategy {
-                Strategy::LeastAllocated => left,
-                Strategy::MostAllocated => term.capacity[node] - left,
-            };
-            sum +=
-                term.weight * f64::from(((100 * part) as f64 / term.capacity[node] as f64) as i32);
-            weights += term.weight;
-        }
-        if weights > 0.0 { (sum / weights) as u32 } else { 0 }
+/// Kubernetes divides integers. Floating point is faster and gives the same whole part, since a
+/// hundred times the largest scalar is still exact in it.
+#[inline]
+fn fit_score(strategy: Strategy, terms: &[Term<'_>], node: NodeId) -> u32 {
+    let (mut sum, mut weights) = (0.0, 0.0);
+    for term in terms.iter().filter(|term| term.capacity[node] > 0) {
+        let left = (term.free[node] - term.assumed[node] - term.amount).max(0);
+        let part = match strategy {
+            Strategy::LeastAllocated => left,
+            Strategy::MostAllocated => term.capacity[node] - left,
+        };
+        sum += term.weight * f64::from(((100 * part) as f64 / term.capacity[node] as f64) as i32);
+        weights += term.weight;
     }
+    if weights > 0.0 { (sum / weights) as u32 } else { 0 }
 }
 
 /// The operations and their order are those of Kubernetes, since rounding shows in the result.
