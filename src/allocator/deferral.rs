@@ -37,15 +37,15 @@ impl Allocator {
         self.deferral.is_some()
     }
 
-    /// Runs the second stage up to its first grants, if the rest can wait. Says whether it did.
+    /// Runs the second stage only until the cycle has some grants, if the rest can wait. Says whether it did.
     pub(super) fn defer_fair_shares(&mut self, visits: &[AgentId]) -> bool {
-        // A grant of another stage may join an offer, and an inverse offer depends on all of them.
-        let can_wait = visits.len() > FIRST_PART
-            && self.grants.is_empty()
-            && self.settings.slack == SlackScheme::Off
-            && self.maintenance.is_empty();
+        // A later grant must not join an offer that is out, and inverse offers depend on all grants.
         let allows = |id: &ClientId| {
-            can_wait && self.frameworks[self.clients[id.index()].framework.index()].allows_deferral
+            self.frameworks[self.clients[id.index()].framework.index()].allows_deferral
+                && visits.len() > FIRST_PART
+                && self.grants.agents_of_parts().all(|agent| self.visit_states.is_absent(agent))
+                && self.settings.slack == SlackScheme::Off
+                && self.maintenance.is_empty()
         };
         let Some(client) = self.single_client().filter(allows) else {
             return false;

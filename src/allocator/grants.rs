@@ -97,6 +97,11 @@ impl Grants {
         self.position(client, last_part).map(|index| &self.parts[index].resources)
     }
 
+    /// The agents of the grants that no hot state holds.
+    pub fn agents_of_parts(&self) -> impl Iterator<Item = AgentId> {
+        self.parts.iter().map(|part| part.agent)
+    }
+
     /// Enters a grant that stays in the agent's hot state, and is its only one in this cycle.
     #[inline(always)]
     pub fn add_hot(&mut self, client: ClientId, agent: AgentId) {

@@ -5,8 +5,9 @@
 //! `books` records what each client holds on each agent, and keeps the tree of shares (`shares`) in
 //! step. A cycle (`cycle`) visits the agents that are due, walks the tree for each (`visit`), and
 //! grants what `rules` allows. Most grants come from a cache of the rules' answers, in
-//! `fast_paths`. A declined offer leaves a filter (`filters`) until it ends (`expiries`). `probe`
-//! asks the same rules why an offer is not made.
+//! `fast_paths`. A declined offer leaves a filter (`filters`) until it ends (`expiries`). Offers
+//! that would be declined without one can be counted and never made (`deferral`). `probe` asks the
+//! same rules why an offer is not made.
 //!
 //! *Firm* resources are those that are not revocable. *Slack* is idle reservations that are lent to
 //! other roles as revocable resources, which Mesos does not do.

@@ -5,8 +5,6 @@
 
 use std::hint::black_box;
 
-use smallvec::SmallVec;
-
 use super::Allocator;
 use super::agent::{Agents, BATCH};
 use crate::record::AgentId;
@@ -41,8 +39,13 @@ impl Agents {
     /// Fetches what the rules will read of those of these agents that have no cached answer.
     #[inline]
     pub(super) fn prefetch_uncached(&self, agents: &[AgentId]) {
-        let is_uncached = |id: &AgentId| self.cached_requirements[id.index()].is_none();
-        let uncached: SmallVec<[_; BATCH]> = agents.iter().copied().filter(is_uncached).collect();
+        let (mut uncached, mut count) = ([AgentId(0); BATCH], 0);
+        // This loop has no branch, because the processor cannot predict which answers are cached.
+        for &id in agents.iter().take(BATCH) {
+            uncached[count] = id;
+            count += usize::from(self.cached_requirements[id.index()].is_none());
+        }
+        let uncached = &uncached[..count];
         if self.len() > FEW_HOT_STATES {
             black_box(uncached.iter().filter(|id| self.cold_states[id.index()].active).count());
         }

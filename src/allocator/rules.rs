@@ -189,16 +189,6 @@ impl<'a> Rules<'a> {
         Ok(offer)
     }
 
-    /// What quota leaves of an offer that the second stage would make without quota and filters.
-    /// Unlike [`offer_for`](Self::offer_for), it need not read the agent.
-    #[inline(always)]
-    pub fn cut_by_quota(&self, offer: &Resources) -> Result<Resources, Obstacle> {
-        let mut draft = Draft::new(offer.clone(), Obstacle::InUse);
-        self.apply_quota(&mut draft, Basis::FairShare, &mut ())?;
-        let offer = draft.finish()?;
-        meets_minimum(self.minimums, &offer).then_some(offer).ok_or(Obstacle::BelowMinimum)
-    }
-
     /// Whether the client may be offered anything at all on the agent.
     #[inline(always)]
     pub fn admit(&self, agent: AgentView<'_>) -> Result<(), Obstacle> {
@@ -364,6 +354,15 @@ impl Draft {
     fn finish(self) -> Result<Resources, Obstacle> {
         if self.resources.is_empty() { Err(self.emptied_by) } else { Ok(self.resources) }
     }
+}
+
+/// Cuts an offer that the second stage would make without quota and filters down to what quota
+/// leaves, and says whether it is still made. Unlike [`Rules::offer_for`], it need not read the
+/// agent. It works in place, because moving resources that were just written stalls the processor.
+#[inline(always)]
+pub(super) fn cut_by_quota(offer: &mut Resources, most: &Limits, minimums: &[Quantities]) -> bool {
+    offer.chop(most);
+    !offer.is_empty() && meets_minimum(minimums, offer)
 }
 
 /// Whether a framework has declared all that an agent requires of it.

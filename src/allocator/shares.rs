@@ -78,8 +78,14 @@ pub(super) struct Shares {
     /// The pool without the excluded names.
     divisor: ShareDivisor,
     pool_changed: bool,
-    /// Each node's `relative_weight`, computed on first use after the tree or a weight changes.
-    relative_weights: OnceCell<Vec<f64>>,
+    /// Computed on first use after the tree or a weight changes.
+    relative_weights: OnceCell<RelativeWeights>,
+}
+
+struct RelativeWeights {
+    by_node: Vec<f64>,
+    /// Whether it is the same for the frameworks of each role together.
+    are_equal_for_roles: bool,
 }
 
 impl Shares {
@@ -289,11 +295,17 @@ impl Shares {
     /// weights.
     #[inline]
     pub fn relative_weight(&self, id: NodeId) -> f64 {
-        self.relative_weights.get_or_init(|| self.divide_weight())[id.index()]
+        self.relative_weights.get_or_init(|| self.divide_weight()).by_node[id.index()]
+    }
+
+    /// Whether the frameworks of each role together have the same relative weight.
+    #[inline]
+    pub fn have_roles_equal_weights(&self) -> bool {
+        self.relative_weights.get_or_init(|| self.divide_weight()).are_equal_for_roles
     }
 
     /// Computes every relative weight. A node is created after its parent, so one pass suffices.
-    fn divide_weight(&self) -> Vec<f64> {
+    fn divide_weight(&self) -> RelativeWeights {
         let mut parts = vec![0.0; self.nodes.len()];
         parts[NodeId::ROOT.index()] = 1.0;
         for (index, node) in self.nodes.iter().enumerate() {
@@ -303,7 +315,12 @@ impl Shares {
                 parts[child.index()] = parts[index] * weight(child) / all;
             }
         }
-        parts
+        let nodes = self.nodes.iter().zip(&parts);
+        let in_use = nodes
+            .filter(|(node, _)| matches!(node.kind, Kind::Own(_)) && !node.children.is_empty());
+        let weights: Vec<_> = in_use.map(|(_, part)| *part).collect();
+        let are_equal_for_roles = weights.iter().all(|weight| *weight == weights[0]);
+        RelativeWeights { by_node: parts, are_equal_for_roles }
     }
 
     #[inline]

@@ -33,6 +33,7 @@ pub(super) struct Lending {
     /// directly.
     idle: Resources,
     lent: Quantities,
+    unlent: Quantities,
     total: Quantities,
     held_back: Resources,
     /// The latest offer of slack, cached because the next is mostly the same and is slow to build.
@@ -42,7 +43,7 @@ pub(super) struct Lending {
 impl Lending {
     #[inline]
     pub fn has_offerable(&self) -> bool {
-        !self.lent.contains(&self.idle.quantities())
+        !self.unlent.is_empty()
     }
 
     /// The reservations that no task or executor of an owner holds.
@@ -52,7 +53,7 @@ impl Lending {
 
     /// How much of what is idle is not lent yet.
     pub fn unlent(&self) -> Quantities {
-        &self.idle.quantities() - &self.lent
+        self.unlent.clone()
     }
 
     /// What the deferred scheme keeps from offers, if that much is free.
@@ -119,6 +120,7 @@ impl Allocator {
         let lending = agent.lending.get_or_insert_default();
         change(&mut lending.lent);
         let mut total = lending.idle.quantities();
+        lending.unlent = &total - &lending.lent;
         if self.settings.slack == SlackScheme::Deferred {
             let overhang = &lending.lent - &total;
             lending.held_back = Resources::from(&overhang);

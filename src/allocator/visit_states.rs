@@ -37,6 +37,10 @@ impl VisitStates {
         self.states[agent.index()] == VisitState::Due
     }
 
+    pub fn is_absent(&self, agent: AgentId) -> bool {
+        self.states[agent.index()] == VisitState::Absent
+    }
+
     #[inline(always)]
     pub fn set(&mut self, agent: AgentId, state: VisitState) {
         self.states[agent.index()] = state;

@@ -5,8 +5,9 @@
 //! has to say is then read from [`Master::next_output`]. It knows of an agent's tasks only what
 //! the agent has reported, and it never looks at a machine.
 //!
-//! An offer is made in `cycle`, delivered, declined or rescinded in `offers`, and accepted in
-//! `accept`. Its tasks go to their agent in `launch`, and are followed to their end in `updates`.
+//! An offer is made in `cycle`, kept in `offer_book`, delivered, declined or rescinded in `offers`,
+//! and accepted in `accept`. Its tasks go to their agent in `launch`, and are followed to their end
+//! in `updates`.
 //!
 //! An *instant* is one value of the simulated clock, at which many inputs may arrive. *Observers*
 //! read the records that the master sends to its `sink`.

@@ -9,8 +9,8 @@ use super::entry::{Identity, Item};
 use super::items::{Change, Items};
 use super::quantities::Custom;
 use super::{
-    Entry, Quantities, Revocable, STANDARD, Scalar, Standard, Tenure, Traits, Value, all_zero,
-    combine, reaches, standard_slot,
+    Entry, Limits, Quantities, Revocable, STANDARD, Scalar, Standard, Tenure, Traits, Value,
+    all_zero, combine, reaches, standard_slot,
 };
 
 /// What an agent has, an offer holds or a task takes.
@@ -283,6 +283,17 @@ impl Quantities {
     fn add_plain_custom(&mut self, items: &Arc<Items>) {
         if items.traits().any(Traits::CUSTOM) {
             self.add_bounded(&Self { standard: [0; 4], custom: plain_custom(items) });
+        }
+    }
+}
+
+impl Limits {
+    /// Subtracts [`Resources::plain_quantities`] without building them.
+    #[inline(always)]
+    pub(crate) fn subtract_plain_part(&mut self, resources: &Resources) {
+        self.subtract_standard(resources.inline);
+        if let Some(rest) = resources.rest.as_ref().filter(|_| self.custom.is_some()) {
+            *self -= &Quantities { standard: [0; 4], custom: plain_custom(rest) };
         }
     }
 }

@@ -197,6 +197,14 @@ impl Limits {
         reaches(self.standard, amounts.standard) && amounts.custom().iter().all(is_within)
     }
 
+    #[inline(always)]
+    pub(super) fn subtract_standard(&mut self, used: Standard) {
+        let left = |limit: i64, used: i64| {
+            if limit == UNLIMITED { limit } else { (limit - used).max(0) }
+        };
+        self.standard = combine(self.standard, used, left);
+    }
+
     /// The lower limit of each name.
     pub(crate) fn min(&self, other: &Self) -> Self {
         let standard = combine(self.standard, other.standard, i64::min);
@@ -320,10 +328,7 @@ impl Sub<&Quantities> for &Quantities {
 impl SubAssign<&Quantities> for Limits {
     #[inline]
     fn sub_assign(&mut self, used: &Quantities) {
-        let left = |limit: i64, used: i64| {
-            if limit == UNLIMITED { limit } else { (limit - used).max(0) }
-        };
-        self.standard = combine(self.standard, used.standard, left);
+        self.subtract_standard(used.standard);
         for (name, amount) in used.custom() {
             if let Some(limit) = self.get(name) {
                 self.set(name, limit - *amount);

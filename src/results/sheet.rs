@@ -54,8 +54,7 @@ impl Fields {
 
     #[inline]
     pub fn count(&mut self, count: impl Into<u64>) -> &mut Self {
-        self.digits(count.into(), 1);
-        self.empty()
+        self.word(itoa::Buffer::new().format(count.into()))
     }
 
     #[inline]
@@ -67,10 +66,16 @@ impl Fields {
     #[inline]
     pub fn decimal<const PLACES: u32>(&mut self, units: u64) -> &mut Self {
         let whole = const { 10u64.pow(PLACES) };
-        self.digits(units / whole, 1);
+        let mut buffer = itoa::Buffer::new();
+        match units / whole {
+            digit @ 0..10 => self.0.push(b'0' + digit as u8),
+            more => self.0.extend_from_slice(buffer.format(more).as_bytes()),
+        }
         if !units.is_multiple_of(whole) {
-            self.0.push(b'.');
-            self.digits(units % whole, PLACES as usize);
+            // The leading 1 keeps the fraction's zeros, and gives its place to the point.
+            let point = self.0.len();
+            self.0.extend_from_slice(buffer.format(whole + units % whole).as_bytes());
+            self.0[point] = b'.';
             while self.0.pop_if(|digit| *digit == b'0').is_some() {}
         }
         self.empty()
@@ -102,19 +107,6 @@ impl Fields {
         match value {
             Some(value) => write(self, value),
             None => self.empty(),
-        }
-    }
-
-    #[inline]
-    fn digits(&mut self, mut number: u64, width: usize) {
-        let count = (number.checked_ilog10().unwrap_or(0) as usize + 1).max(width);
-        // A copy of fixed length is far quicker than one of just the right length.
-        let end = self.0.len() + count;
-        self.0.extend_from_slice(&[0; 20]);
-        self.0.truncate(end);
-        for digit in self.0[end - count..].iter_mut().rev() {
-            *digit = b'0' + (number % 10) as u8;
-            number /= 10;
         }
     }
 }

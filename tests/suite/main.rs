@@ -13,6 +13,8 @@ mod metrics;
 mod omega;
 mod own_metrics;
 mod plots;
+mod published;
+mod queueing;
 mod real_data;
 mod reproduce;
 mod running;

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use crate::support::Scratch;
+use crate::support::Summary;
 
 const FIGURES: [&str; 4] = ["conflict_fraction", "busyness", "decision_wait_seconds", "placed"];
 
@@ -66,7 +66,7 @@ fn scenario(setup: &str, mode: &str, seed: u64) -> String {
             )
         });
     format!(
-        "format = 1\nseed = {seed}\nduration = '{hours}h'\nscheduler = 's'\nschedulers.s = {{ {scheduler} }}\n\
+        "seed = {seed}\nduration = '{hours}h'\nscheduler = 's'\nschedulers.s = {{ {scheduler} }}\n\
          agents.node = {{ count = {agents}, resources = 'cpus:4;mem:16384' }}\n{streams}"
     )
 }
@@ -78,20 +78,15 @@ fn a_mean_of_five_runs_meets_every_figure_of_omegas_simulator() {
         REFERENCE.lines().skip(1).map(|row| row.split_whitespace().collect()).collect();
     let (mut misses, mut worst) = (Vec::new(), 0.0_f64);
     for rows in rows.chunk_by(|one, other| one[..2] == other[..2]) {
-        let run = |seed| {
-            let line = "run s.toml --json --set output={figures=false,tasks=false,jobs=false}";
-            let text = scenario(rows[0][0], rows[0][1], seed);
-            Scratch::new().write("s.toml", text).run_line(line).succeeds().json()
-        };
+        let run = |seed| Summary::of(&scenario(rows[0][0], rows[0][1], seed));
         let summaries: Vec<_> = (1..=5_u64).into_par_iter().map(run).collect();
         for row in rows {
             for (figure, reference) in FIGURES.into_iter().zip(row[3..].chunks(2)) {
-                let values = summaries.iter().map(|summary| &summary["frameworks"][row[2]]);
-                let values = values.map(|framework| match figure {
-                    "placed" => &framework["job_wait_seconds"]["mean"],
-                    _ => &framework["counters"][figure],
-                });
-                let ours = values.map(|value| value.as_f64().unwrap()).sum::<f64>() / 5.0;
+                let path = match figure {
+                    "placed" => format!("frameworks.{}.job_wait_seconds.mean", row[2]),
+                    _ => format!("frameworks.{}.counters.{figure}", row[2]),
+                };
+                let ours = summaries.iter().map(|summary| summary.number(&path)).sum::<f64>() / 5.0;
                 let [mean, deviation] = [0, 1].map(|at| reference[at].parse::<f64>().unwrap());
                 worst = worst.max((ours - mean).abs() / deviation);
                 if (ours - mean).abs() > 2.0 * deviation {

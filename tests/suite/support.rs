@@ -129,6 +129,26 @@ impl Output {
     }
 }
 
+/// The summary of a run that writes no figures, series or tables of tasks and jobs.
+pub struct Summary(Value);
+
+impl Summary {
+    /// Runs a scenario, written without its `format`.
+    #[track_caller]
+    pub fn of(text: &str) -> Self {
+        let output = "output = { figures = false, tasks = false, jobs = false, series_points = 0 }";
+        let text = format!("format = 1\n{output}\n{text}");
+        Self(Scratch::new().write("s.toml", text).run_line("run s.toml --json").succeeds().json())
+    }
+
+    /// The number at a dotted path.
+    #[track_caller]
+    pub fn number(&self, path: &str) -> f64 {
+        let value = path.split('.').fold(&self.0, |table, key| &table[key]);
+        value.as_f64().unwrap_or_else(|| panic!("`{path}` is {value}"))
+    }
+}
+
 /// A small scenario with random arrivals and durations, no filters and no figures.
 pub const QUEUE: &str = r#"format = 1
 duration = "10m"

@@ -13,7 +13,8 @@
 //! | `sorted` | a sorter other than DRF gives the order |
 //! | `tree` | none of these holds, or `flat` has met an agent that it cannot serve |
 //!
-//! `recover` takes their offers back.
+//! `recover` takes their offers back. `single_client` can also count offers without making them, for
+//! `deferral`.
 
 mod flat;
 mod recover;

@@ -1,14 +1,14 @@
 //! One active client that has no filters: it gets each agent, less what quota and other roles'
-//! reservations keep from it.
+//! reservations keep from it. Its offers are either made or, after a deferral, only counted.
 
 use super::{Renewal, note_grants, renew_answer};
 use crate::allocator::agent::{AgentView, Agents, HotState, Offeree};
 use crate::allocator::ids::{ClientId, NodeId};
-use crate::allocator::rules::{Basis, Ceiling, Rules};
+use crate::allocator::rules::{Basis, Ceiling, Rules, cut_by_quota};
 use crate::allocator::visit_states::VisitState;
-use crate::allocator::{Allocator, BATCH};
+use crate::allocator::{Allocator, BATCH, Obstacle};
 use crate::record::AgentId;
-use crate::resources::Quantities;
+use crate::resources::{Limits, Quantities, Resources};
 
 impl Allocator {
     pub(in crate::allocator) fn single_client(&self) -> Option<ClientId> {
@@ -58,16 +58,16 @@ impl Allocator {
             let is_within_quota =
                 !is_limited || spare.contains(&hot.free_or_offered.plain_quantities());
             if !is_whole || !is_within_quota {
-                let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
-                let rules = rules.without_filters().within(Ceiling::Fixed(&spare));
-                let offer = if is_whole {
-                    rules.cut_by_quota(&hot.free_or_offered)
+                let mut offer = hot.free_or_offered.clone();
+                let is_offered = if is_whole {
+                    cut_by_quota(&mut offer, &spare, minimums)
                 } else {
+                    let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
                     let view =
                         AgentView::without_hot_offer(agent, hot, &cold_states[agent.index()]);
-                    rules.offer_for(view, Basis::FairShare, &mut ())
+                    ask_rules(rules, view, &spare).map(|answer| offer = answer).is_ok()
                 };
-                let Ok(offer) = offer else {
+                if !is_offered {
                     // If quota cut the offer the agent stays due, as another agent may free quota.
                     if is_within_quota {
                         self.visit_states.set(agent, VisitState::Asleep);
@@ -76,7 +76,7 @@ impl Allocator {
                     }
                     visits = later;
                     continue;
-                };
+                }
                 if !HotState::can_hold(&offer) {
                     break;
                 }
@@ -93,7 +93,7 @@ impl Allocator {
                 (hot.offeree, *any_due) = (Offeree::of_part(id), true);
             }
             if is_limited {
-                spare -= &hot.free_or_offered.plain_quantities();
+                spare.subtract_plain_part(&hot.free_or_offered);
             }
             granted.add_plain_part(&hot.free_or_offered);
             self.grants.add_hot(id, agent);
@@ -106,38 +106,73 @@ impl Allocator {
     }
 
     /// How many of these agents would be offered to the client. No offer is made.
+    #[inline(never)]
     pub(in crate::allocator) fn count_offers_to_single_client(
         &mut self,
         id: ClientId,
         visits: &[AgentId],
     ) -> u64 {
-        let (client, minimums) = (&self.clients[id.index()], &self.settings.min_allocatable);
-        let rules = Rules::new(id, &self.clients, &self.roles, &self.settings).without_filters();
-        let (mut spare, mut count) = (self.budget.spare(self.roles[client.role].quota), 0);
+        let client = &self.clients[id.index()];
+        let (capabilities, quota) = (client.capabilities, self.roles[client.role].quota);
+        let (mut spare, mut count) = (self.budget.spare(quota), 0);
+        let is_limited = !spare.is_empty();
         for batch in visits.chunks(BATCH) {
             self.agents.prefetch_for_stage(batch);
             self.agents.prefetch_uncached(batch);
-            for &agent in batch.iter().filter(|agent| self.visit_states.is_due(**agent)) {
-                let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
-                let (hot, cached) =
-                    (&mut hot_states[agent.index()], &mut cached_requirements[agent.index()]);
-                let requires = cached.filter(|_| hot.offeree == Offeree::NOBODY).or_else(|| {
-                    let renewal =
-                        Renewal { grants: &self.grants, minimums, blocked: &mut self.blocked };
-                    renew_answer(agent, (hot, &mut cold_states[agent.index()]), cached, renewal)
-                });
-                let rules = rules.within(Ceiling::Fixed(&spare));
-                let offer = if requires.is_some_and(|required| client.capabilities.has(required)) {
-                    rules.cut_by_quota(&hot.free_or_offered)
-                } else {
-                    rules.offer_for(self.agents.get(agent), Basis::FairShare, &mut ())
-                };
-                if let Ok(offer) = offer {
-                    spare -= &offer.plain_quantities();
+            for &agent in batch {
+                if !self.visit_states.is_due(agent) {
+                    continue;
+                }
+                let hot = &self.agents.hot_states[agent.index()];
+                let cached = self.agents.cached_requirements[agent.index()];
+                let is_whole = hot.offeree == Offeree::NOBODY
+                    && cached.is_some_and(|required| capabilities.has(required));
+                if !is_whole {
+                    let offer = self.renew_and_ask_rules(id, agent, &spare);
+                    count += u64::from(offer.is_ok());
+                    offer.iter().for_each(|offer| spare.subtract_plain_part(offer));
+                } else if !is_limited {
                     count += 1;
+                } else {
+                    let mut offer = hot.free_or_offered.clone();
+                    if cut_by_quota(&mut offer, &spare, &self.settings.min_allocatable) {
+                        spare.subtract_plain_part(&offer);
+                        count += 1;
+                    }
                 }
             }
         }
         count
     }
+
+    /// What the rules would offer the client on an agent. The next count finds the answer cached,
+    /// if it can be.
+    #[inline(never)]
+    fn renew_and_ask_rules(
+        &mut self,
+        id: ClientId,
+        agent: AgentId,
+        spare: &Limits,
+    ) -> Result<Resources, Obstacle> {
+        let Agents { hot_states, cold_states, cached_requirements, .. } = &mut self.agents;
+        let states = (&mut hot_states[agent.index()], &mut cold_states[agent.index()]);
+        let (grants, minimums) = (&self.grants, &self.settings.min_allocatable[..]);
+        let renewal = Renewal { grants, minimums, blocked: &mut self.blocked };
+        renew_answer(agent, states, &mut cached_requirements[agent.index()], renewal);
+        let rules = Rules::new(id, &self.clients, &self.roles, &self.settings);
+        ask_rules(rules, self.agents.get(agent), spare)
+    }
+}
+
+#[inline(never)]
+fn ask_rules(
+    rules: Rules<'_>,
+    agent: AgentView<'_>,
+    spare: &Limits,
+) -> Result<Resources, Obstacle> {
+    rules.without_filters().within(Ceiling::Fixed(spare)).offer_for(
+        agent,
+        Basis::FairShare,
+        &mut (),
+    )
 }

@@ -16,8 +16,12 @@ pub struct Random;
 
 impl Sorter for Random {
     /// Draws an exponential number whose rate is the weight. Each contender then has the lowest key
-    /// with a probability in proportion to its weight.
+    /// with a probability in proportion to its weight. Among equal weights the uniform number
+    /// gives the same order, without the cost of a logarithm.
     fn key(&self, contender: &Contender<'_>) -> f64 {
+        if contender.is_framework() || contender.view.tree.have_roles_equal_weights() {
+            return contender.random();
+        }
         -libm::log1p(-contender.random()) / contender.relative_weight()
     }
 

@@ -13,7 +13,6 @@ mod operators;
 mod own_parts;
 mod policies;
 mod properties;
-mod queueing;
 pub mod random;
 pub mod schedulers;
 pub mod shipped;

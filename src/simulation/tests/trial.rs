@@ -112,13 +112,6 @@ impl Trial {
         trial.unwrap_or_else(|fault| panic!("{fault}\n{text}"))
     }
 
-    /// The summary alone, for runs of millions of tasks, which take minutes to recount.
-    #[track_caller]
-    pub fn unobserved(text: &str) -> Self {
-        let scenario = load(text, &Registry::default()).unwrap();
-        Self { outcome: run(&scenario, RunOptions::default()).unwrap(), log: Vec::new() }
-    }
-
     pub fn conduct(
         scenario: &Scenario,
         keeps_log: bool,

@@ -1,5 +1,6 @@
 //! The framework models, against worked examples and published results.
 
+mod decision_time;
 mod examples;
 mod fenzo;
 mod gang;
@@ -8,7 +9,6 @@ mod hama;
 mod marathon;
 mod misbehaving;
 mod ownership;
-mod published;
 mod spark;
 mod together;
 

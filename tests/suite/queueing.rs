@@ -2,11 +2,18 @@
 
 use rayon::prelude::*;
 
-use super::Trial;
+use crate::support::Summary;
 
 const EXPONENTIAL: &str = "{ dist = 'exponential', mean = 100 }";
 
-fn queue(servers: u32, rate: f64, service: &str, seed: u64, tasks: u32, warm_tasks: u32) -> Trial {
+fn queue(
+    servers: u32,
+    rate: f64,
+    service: &str,
+    seed: u64,
+    tasks: u32,
+    warm_tasks: u32,
+) -> Summary {
     let text = format!(
         "seed = {seed}\nwarmup = {}\nallocator.interval = 0.1\n[agents.node]\nresources = 'cpus:{servers}'\n\
          [frameworks.f]\nrefuse = 0\nsuppress = true\n[frameworks.f.jobs.j]\nresources = 'cpus:1'\ncount = {}\n\
@@ -15,14 +22,14 @@ fn queue(servers: u32, rate: f64, service: &str, seed: u64, tasks: u32, warm_tas
         tasks + warm_tasks,
         1.0 / rate,
     );
-    Trial::unobserved(&text)
+    Summary::of(&text)
 }
 
 /// Each figure is a path, its true value and the relative tolerance.
 fn check(servers: u32, rate: f64, service: &str, figures: &[(&str, f64, f64)]) {
     let measure = |seed| {
-        let trial = queue(servers, rate, service, seed, 200_000, 10_000);
-        figures.iter().map(|(path, ..)| trial.number(path)).collect::<Vec<_>>()
+        let summary = queue(servers, rate, service, seed, 200_000, 10_000);
+        figures.iter().map(|(path, ..)| summary.number(path)).collect::<Vec<_>>()
     };
     let runs: Vec<_> = (1..=10).into_par_iter().map(measure).collect();
     for (index, (path, expected, tolerance)) in figures.iter().enumerate() {
@@ -76,10 +83,10 @@ fn waits_follow_pollaczek_and_khinchine() {
 #[test]
 fn littles_law_is_exact_in_a_run_that_starts_and_ends_empty() {
     for seed in 1..=10 {
-        let trial = queue(4, 0.03, EXPONENTIAL, seed, 2000, 0);
+        let summary = queue(4, 0.03, EXPONENTIAL, seed, 2000, 0);
         for prefix in ["", "frameworks.f."] {
-            let number = |path| trial.number(&format!("{prefix}{path}"));
-            let seconds = trial.number("simulated_seconds");
+            let number = |path| summary.number(&format!("{prefix}{path}"));
+            let seconds = summary.number("simulated_seconds");
             let queued = number("tasks.pending_mean") * seconds;
             let present = queued + number("tasks.running_mean") * seconds;
             assert!((queued / (2000.0 * number("wait_seconds.mean")) - 1.0).abs() < 1e-9);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Trial, run};
+use crate::support::Summary;
 
 #[track_caller]
 fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
@@ -13,12 +13,12 @@ fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
 /// Means over 400 runs of a framework that is owed 50 slots, whose owner's tasks have this long left.
 fn ramp_up<const N: usize>(left: &str, kind: &str, job: &str, paths: [&str; N]) -> [f64; N] {
     let measure = |seed| {
-        let trial = Trial::unobserved(&format!(
+        let summary = Summary::of(&format!(
             "seed = {seed}\nagents.node = {{ count = 50, resources = 'cpus:1' }}\n\
              frameworks.owner = {{ suppress = true, jobs.j = {{ tasks = 50, resources = 'cpus:1', duration = {left} }} }}\n\
              frameworks.f = {{ kind = '{kind}', suppress = true, jobs.j = {{ at = '1ms', resources = 'cpus:1', {job} }} }}"
         ));
-        paths.map(|path| trial.number(&format!("frameworks.f.{path}")))
+        paths.map(|path| summary.number(&format!("frameworks.f.{path}")))
     };
     let runs: Vec<_> = (1..=400).into_par_iter().map(measure).collect();
     std::array::from_fn(|index| runs.iter().map(|run| run[index]).sum::<f64>() / 400.0)
@@ -46,8 +46,12 @@ fn ramp_up_and_completion_follow_the_formulas() {
     }
 }
 
+fn counter(summary: &Summary, name: &str) -> f64 {
+    summary.number(&format!("frameworks.f.counters.{name}"))
+}
+
 /// Ten days of Omega's example workload, in a cell that is offered as one.
-fn omega(batch: bool, service: Option<f64>) -> Trial {
+fn omega(batch: bool, service: Option<f64>) -> Summary {
     let jobs = |name, gap, tasks, length, seconds| {
         let [every, tasks, duration] =
             [gap, tasks, length].map(|mean| format!("{{ dist = 'exponential', mean = {mean} }}"));
@@ -56,7 +60,7 @@ fn omega(batch: bool, service: Option<f64>) -> Trial {
              duration_per = 'job'\nresources = 'cpus:1;mem:2048'\njob_decision_time = {seconds}\n"
         )
     };
-    Trial::unobserved(&format!(
+    Summary::of(&format!(
         "duration = '10d'\nagents.cell.resources = 'cpus:40000;mem:163840000'\n\
          [frameworks.f]\nsuppress = true\nrefuse = 0\ntask_decision_time = '5ms'\n{}{}",
         if batch { jobs("batch", 10, 100, 100, 0.1) } else { String::new() },
@@ -74,13 +78,13 @@ fn busyness_and_waits_follow_omegas_arithmetic() {
     ];
     cases.into_par_iter().for_each(|(seconds, alone, both, wait)| {
         let service = omega(false, Some(seconds));
-        assert_near("service busyness", service.figure("busyness"), alone, 0.03);
+        assert_near("service busyness", counter(&service, "busyness"), alone, 0.03);
         assert_near("service demand", service.number("tasks.running_mean"), 263.0, 0.05);
         let one = omega(true, Some(seconds));
-        assert_near("busyness for both", one.figure("busyness"), both, 0.03);
+        assert_near("busyness for both", counter(&one, "busyness"), both, 0.03);
         assert_near(
             "batch busyness",
-            one.figure("busyness") - service.figure("busyness"),
+            counter(&one, "busyness") - counter(&service, "busyness"),
             0.0603,
             0.03,
         );
@@ -90,17 +94,6 @@ fn busyness_and_waits_follow_omegas_arithmetic() {
             1005.0,
             0.05,
         );
-        assert_near("wait for both", one.figure("decision_wait_seconds"), wait, 0.1);
+        assert_near("wait for both", counter(&one, "decision_wait_seconds"), wait, 0.1);
     });
-}
-
-#[test]
-fn jobs_are_decided_on_one_at_a_time() {
-    let jobs = "jobs.a = { tasks = 4, resources = 'cpus:1', duration = 1 }\n\
-                jobs.b = { resources = 'cpus:1', duration = 1, job_decision_time = 0.5 }";
-    let trial =
-        run(1, "cpus:8", &format!("job_decision_time = 2\ntask_decision_time = 0.25\n{jobs}"));
-    assert_eq!(trial.times("f", "TASK_RUNNING"), [3.0, 3.0, 3.0, 3.0, 3.75]);
-    assert_eq!(trial.figure("busyness"), 3.75 / 4.75);
-    assert_eq!(trial.figure("decision_wait_seconds"), 1.5);
 }
