@@ -52,9 +52,9 @@ fn cases() -> Vec<(&'static str, Case)> {
         ("decision time", plain.with(["frameworks.batch.decision_time=0.001"])),
         ("the sorter `hdrf`", plain.with(["allocator.sorter=hdrf"])),
         ("the sorter `random`", plain.with(["allocator.sorter=random"])),
-        ("500 frameworks", plain.with(many).with(["duration=20m"])),
-        ("the policy `bestfit-drf`", plain.with(["allocator.policy=bestfit-drf", "duration=10m"])),
-        ("the policy `psdsf`", plain.with(["allocator.policy=psdsf", "duration=10m"])),
+        ("500 frameworks", plain.with(many)),
+        ("the policy `bestfit-drf`", plain.with(["allocator.policy=bestfit-drf"])),
+        ("the policy `psdsf`", plain.with(["allocator.policy=psdsf"])),
         ("tables of tasks and jobs", plain.with(["output.tasks=true", "output.jobs=true"])),
         ("an Aurora that holds 10,000 offers", plain.with(AURORA)),
     ]

@@ -129,14 +129,14 @@ impl Output {
     }
 }
 
-/// The summary of a run that writes no figures, series or tables of tasks and jobs.
+/// The summary of a run that writes no figures, and no tables of tasks and jobs.
 pub struct Summary(Value);
 
 impl Summary {
     /// Runs a scenario, written without its `format`.
     #[track_caller]
     pub fn of(text: &str) -> Self {
-        let output = "output = { figures = false, tasks = false, jobs = false, series_points = 0 }";
+        let output = "output = { figures = false, tasks = false, jobs = false, series_points = 2 }";
         let text = format!("format = 1\n{output}\n{text}");
         Self(Scratch::new().write("s.toml", text).run_line("run s.toml --json").succeeds().json())
     }

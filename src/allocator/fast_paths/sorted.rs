@@ -23,9 +23,11 @@ impl Allocator {
     #[inline(always)]
     fn try_grant_whole(&mut self, id: AgentId) -> Option<ClientId> {
         let requires = self.gather_refusers(id)?;
+        let is_capable = |client: ClientId| {
+            check_capabilities(self.clients[client.index()].capabilities, requires).is_ok()
+        };
         let is_open = |client: ClientId| {
-            !self.blocked.contains(client)
-                & check_capabilities(self.clients[client.index()].capabilities, requires).is_ok()
+            !self.blocked.contains(client) & (requires == Capabilities::NONE || is_capable(client))
         };
         let view = SorterView::new(self, self.clock, Stage::FairShares, id);
         let offeree = view.first_client(&is_open)?;

@@ -22,7 +22,9 @@ pub(in crate::allocator) struct SorterView<'a> {
     pub(super) tree: &'a Shares,
     pub(super) now: Time,
     sorter: &'a dyn Sorter,
-    random: KeyedRandom,
+    /// What the random numbers follow from. Few sorters ask for them.
+    occasion: (Clock, Stage, AgentId),
+    random: OnceCell<KeyedRandom>,
     exhausted: OnceCell<Quantities>,
 }
 
@@ -33,7 +35,8 @@ impl<'a> SorterView<'a> {
             tree: allocator.tree(stage),
             now: clock.now,
             sorter: allocator.sorter.as_deref().unwrap_or(&Drf),
-            random: KeyedRandom::new(&[clock.random(stage).bits(), agent.index() as u64]),
+            occasion: (clock, stage, agent),
+            random: OnceCell::new(),
             exhausted: OnceCell::new(),
         }
     }
@@ -94,8 +97,12 @@ impl<'a> SorterView<'a> {
         is_open: &impl Fn(ClientId) -> bool,
         mut ask: impl FnMut(ClientId) -> Option<T>,
     ) -> Option<T> {
+        let own = self.allocator.roles[role].own;
+        if let Some(client) = self.tree.node(own).sole_client() {
+            return Some(client).filter(|client| is_open(*client)).and_then(ask);
+        }
         let mut nodes = List::new();
-        self.gather(self.allocator.roles[role].own, false, is_open, &mut nodes);
+        self.gather(own, false, is_open, &mut nodes);
         self.find_in_order(&nodes, |node| ask(self.tree.node(node).sole_client()?))
     }
 
@@ -169,7 +176,9 @@ impl<'a> SorterView<'a> {
     }
 
     pub(super) fn random(&self, node: NodeId) -> f64 {
-        self.random.clone().keyed(node.index() as u64).unit()
+        let (clock, stage, agent) = self.occasion;
+        let generator = || KeyedRandom::new(&[clock.random(stage).bits(), agent.index() as u64]);
+        self.random.get_or_init(generator).clone().keyed(node.index() as u64).unit()
     }
 
     /// The exhausted resources, each with the least that a waiting task needs of it.

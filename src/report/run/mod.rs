@@ -87,7 +87,7 @@ pub fn figures(
                     .help(match [COMPLETION.kind, SLOWDOWN.kind].contains(name) {
                         true if !folder.has_distributions() => {
                             format!(
-                                "an earlier release made it; run it again: {}",
+                                "it has no file of distributions; run it again: {}",
                                 folder.info().command
                             )
                         }

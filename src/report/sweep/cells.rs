@@ -183,7 +183,7 @@ impl Cells {
         let command = self.info["command"].as_str().filter(|command| !command.is_empty());
         (self.runs.is_empty() && !self.folder.join(CURVES).exists()).then(|| {
             let message = format!(
-                "the sweep in `{}` kept no distributions or time series, as sweeps of earlier releases do not",
+                "the sweep in `{}` has no `{CURVES}` with distributions and time series, which version 0.1.0 did not write",
                 self.folder.display()
             );
             Problem::new(message).help(match command {

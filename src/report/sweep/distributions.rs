@@ -24,7 +24,7 @@ pub fn figures(
     let old_runs = sweep.runs.iter().filter(|run| needs_all && !run.has_distributions());
     for run in old_runs.filter(|_| is_asked || !figures.is_empty()) {
         let message = format!(
-            "`{}` is missing from `{}`: an earlier release made it, and kept only each framework's waits",
+            "`{}` is missing from `{}`: it has no file of distributions, which version 0.1.0 did not write",
             run.path().display(),
             plot.kind
         );
