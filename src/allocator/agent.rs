@@ -39,7 +39,7 @@ impl Offeree {
     }
 
     #[inline(always)]
-    pub fn of_part(client: ClientId) -> Self {
+    pub fn of_partial(client: ClientId) -> Self {
         Self(Self::of_whole(client).0 | 1)
     }
 
@@ -100,7 +100,7 @@ const _: () = assert!(size_of::<HotState>() == 64);
 #[repr(C, align(64))]
 pub(super) struct Agent {
     /// The serial number in `Grants` of the agent's latest grant that the hot state did not hold.
-    pub last_part: u64,
+    pub last_cold_grant: u64,
     pub present: bool,
     pub active: bool,
     /// Whether clients hold more than the total, so that returned resources may not become free.
@@ -194,7 +194,7 @@ impl Agents {
             let offeree = std::mem::take(&mut hot.offeree);
             if let Some(client) = offeree.client() {
                 cold.holdings.push(Held::Offered, client, std::mem::take(&mut hot.free_or_offered));
-                if offeree == Offeree::of_part(client) {
+                if offeree == Offeree::of_partial(client) {
                     hot.free_or_offered = std::mem::take(&mut self.remainders[id.index()]);
                 }
             }
@@ -332,7 +332,7 @@ impl Agent {
     /// overcommitted agent, nor merge with another grant of this cycle.
     #[inline(always)]
     pub fn suits_fast_paths(&self, grants: &Grants) -> bool {
-        self.lending.is_none() && !self.overcommitted && !grants.is_current(self.last_part)
+        self.lending.is_none() && !self.overcommitted && !grants.is_current(self.last_cold_grant)
     }
 }
 

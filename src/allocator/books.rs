@@ -225,7 +225,7 @@ impl Allocator {
             return self.shares.charge(client.node, &offer.quantities(), 1);
         }
         let state = &mut self.agents.write_back(agent);
-        self.grants.add_part(id, agent, &mut state.last_part, &offer);
+        self.grants.add_cold(id, agent, &mut state.last_cold_grant, &offer);
         let traits = offer.traits();
         if !traits.any(Traits::SPECIAL) {
             self.shares.charge(client.node, &offer.quantities(), 1);

@@ -93,7 +93,7 @@ impl Client {
     }
 
     /// The end of a new filter, or `None` if the client is suppressed. A suppressed client gets no
-    /// offers and loses its filters when the suppression ends, so the filter would never be read.
+    /// offers and loses its filters when the suppression ends, so the filter would block nothing.
     #[inline(always)]
     pub fn filter_that_matters(&self, until: Option<Time>) -> Option<Time> {
         until.filter(|_| !self.suppressed)

@@ -41,7 +41,7 @@ impl Allocator {
             self.may_offer = self.run_stages(agents) || agents.is_some();
             if !self.grants.is_empty() {
                 self.grants.group(self.frameworks.len());
-                self.clock.run += 1;
+                self.clock.cycles_with_offers += 1;
                 self.wake_maintenance();
             }
         }
@@ -120,6 +120,7 @@ impl Allocator {
     /// Runs the second stage, and says whether running it again could grant more.
     fn share_fairly(&mut self, agents: Option<&[AgentId]>, visits: &mut Vec<AgentId>) -> bool {
         self.list_agents(Stage::FairShares, agents, visits);
+        // After a deferral it is not known yet whether an agent stays due, so one is taken to.
         let any_due = self.defer_fair_shares(visits) || self.offer_fair_shares(visits);
         any_due && !self.grants.is_empty()
     }
@@ -148,7 +149,7 @@ impl Allocator {
             // A filter on the slack alone does not block an offer of slack and firm resources
             // together, so an agent with a grant in this cycle is visited even if it is asleep.
             if self.slack_visit_states.is_due(id)
-                || self.grants.is_current(self.agents.get(id).last_part)
+                || self.grants.is_current(self.agents.get(id).last_cold_grant)
             {
                 let mut visit = Visit::new(id, Stage::Slack);
                 self.visit(&mut visit);

@@ -37,14 +37,18 @@ impl Allocator {
         self.deferral.is_some()
     }
 
-    /// Runs the second stage only until the cycle has some grants, if the rest can wait. Says whether it did.
+    /// Takes over the second stage if its later agents can wait, and says whether it did. It then
+    /// runs only until the cycle has some grants, which those of the first stage may be.
     pub(super) fn defer_fair_shares(&mut self, visits: &[AgentId]) -> bool {
-        // A later grant must not join an offer that is out, and inverse offers depend on all grants.
         let allows = |id: &ClientId| {
             self.frameworks[self.clients[id.index()].framework.index()].allows_deferral
                 && visits.len() > FIRST_PART
-                && self.grants.agents_of_parts().all(|agent| self.visit_states.is_absent(agent))
+                // What the first stage left of an agent would join an offer that is out already.
+                && (self.grants.agents_with_cold_grants())
+                    .all(|agent| self.visit_states.is_absent(agent))
+                // So would slack.
                 && self.settings.slack == SlackScheme::Off
+                // Inverse offers depend on all grants of the cycle.
                 && self.maintenance.is_empty()
         };
         let Some(client) = self.single_client().filter(allows) else {

@@ -27,16 +27,16 @@ pub struct Cycle {
 struct Entry {
     client: ClientId,
     /// The id of the agent if its hot state holds the offer, or else the bitwise complement of an
-    /// index into `Grants::parts`.
+    /// index into `Grants::cold`.
     source: u32,
 }
 
-/// A grant that its agent's hot state does not hold.
-struct Part {
+/// A grant that its agent's cold state holds, since the hot state cannot.
+struct ColdGrant {
     client: ClientId,
     agent: AgentId,
     resources: Resources,
-    /// The serial number of the part before it on the same agent.
+    /// The serial number of the cold grant before it on the same agent.
     previous: u64,
 }
 
@@ -46,8 +46,8 @@ pub(super) struct Grants {
     /// The framework and role of each client, close together.
     owners: Vec<(FrameworkId, RoleId)>,
     list: Vec<Entry>,
-    parts: Vec<Part>,
-    /// How many parts earlier cycles granted. Serial numbers count from 1.
+    cold: Vec<ColdGrant>,
+    /// How many cold grants earlier cycles made. Serial numbers count from 1.
     before: u64,
     /// Scratch space for grouping: where each framework's next grant goes, and the new list.
     places: Vec<u32>,
@@ -60,8 +60,8 @@ impl Grants {
     }
 
     pub fn clear(&mut self) {
-        self.before += self.parts.len() as u64;
-        self.parts.clear();
+        self.before += self.cold.len() as u64;
+        self.cold.clear();
         self.list.clear();
     }
 
@@ -80,26 +80,26 @@ impl Grants {
     }
 
     #[inline]
-    fn position(&self, client: ClientId, last_part: u64) -> Option<usize> {
-        let mut serial = last_part;
+    fn position(&self, client: ClientId, last_cold_grant: u64) -> Option<usize> {
+        let mut serial = last_cold_grant;
         while self.is_current(serial) {
             let index = (serial - self.before - 1) as usize;
-            if self.parts[index].client == client {
+            if self.cold[index].client == client {
                 return Some(index);
             }
-            serial = self.parts[index].previous;
+            serial = self.cold[index].previous;
         }
         None
     }
 
-    /// What this cycle has granted the client on the agent whose latest part this is.
-    pub fn get(&self, client: ClientId, last_part: u64) -> Option<&Resources> {
-        self.position(client, last_part).map(|index| &self.parts[index].resources)
+    /// What this cycle has granted the client on the agent whose latest cold grant this is.
+    pub fn get(&self, client: ClientId, last_cold_grant: u64) -> Option<&Resources> {
+        self.position(client, last_cold_grant).map(|index| &self.cold[index].resources)
     }
 
     /// The agents of the grants that no hot state holds.
-    pub fn agents_of_parts(&self) -> impl Iterator<Item = AgentId> {
-        self.parts.iter().map(|part| part.agent)
+    pub fn agents_with_cold_grants(&self) -> impl Iterator<Item = AgentId> {
+        self.cold.iter().map(|grant| grant.agent)
     }
 
     /// Enters a grant that stays in the agent's hot state, and is its only one in this cycle.
@@ -109,20 +109,25 @@ impl Grants {
     }
 
     #[inline(always)]
-    pub fn add_part(
+    pub fn add_cold(
         &mut self,
         client: ClientId,
         agent: AgentId,
-        last_part: &mut u64,
+        last_cold_grant: &mut u64,
         resources: &Resources,
     ) {
-        if let Some(index) = self.position(client, *last_part) {
-            self.parts[index].resources += resources;
+        if let Some(index) = self.position(client, *last_cold_grant) {
+            self.cold[index].resources += resources;
             return;
         }
-        self.list.push(Entry { client, source: !(self.parts.len() as u32) });
-        self.parts.push(Part { client, agent, resources: resources.clone(), previous: *last_part });
-        *last_part = self.before + self.parts.len() as u64;
+        self.list.push(Entry { client, source: !(self.cold.len() as u32) });
+        self.cold.push(ColdGrant {
+            client,
+            agent,
+            resources: resources.clone(),
+            previous: *last_cold_grant,
+        });
+        *last_cold_grant = self.before + self.cold.len() as u64;
     }
 
     /// Puts the grants in the order of their frameworks, of which there are this many.
@@ -157,7 +162,7 @@ impl Allocator {
     /// allocator may empty; a debug build panics if one has.
     #[inline]
     pub fn granted(&self) -> impl ExactSizeIterator<Item = Grant> {
-        let (agents, parts) = (&self.agents.hot_states[..], &self.grants.parts[..]);
+        let (agents, cold) = (&self.agents.hot_states[..], &self.grants.cold[..]);
         let owners = &self.grants.owners[..];
         self.grants.list.iter().map(move |&Entry { client, source }| {
             let (agent, resources) = match agents.get(source as usize) {
@@ -168,7 +173,7 @@ impl Allocator {
                     );
                     (AgentId(source), &hot.free_or_offered)
                 }
-                None => (parts[!source as usize].agent, &parts[!source as usize].resources),
+                None => (cold[!source as usize].agent, &cold[!source as usize].resources),
             };
             let (framework, role) = owners[client.index()];
             Grant { framework, role, agent, resources: resources.clone() }

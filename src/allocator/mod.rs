@@ -151,7 +151,7 @@ pub struct Allocator {
     /// Scratch space: the clients that have refused the unreserved part of what is free on the
     /// visited agent. It is empty if nothing free there is reserved.
     blocked_unless_owner: ClientSet,
-    /// Scratch space: the agents of the running stage.
+    /// The agents of the latest stage, in its order. A `deferral` goes on in this list.
     visits: Vec<AgentId>,
     /// Scratch space: the positions, in their levels, of the members that the walk has granted to.
     moved: Vec<usize>,
@@ -229,7 +229,7 @@ impl Allocator {
     /// The earliest time at which a cycle over all agents could make an offer or an inverse
     /// offer, unless another call comes first. `None` is never.
     #[inline]
-    pub fn next_useful_run(&self) -> Option<Time> {
+    pub fn next_useful_cycle(&self) -> Option<Time> {
         if self.roles.has_unread_weights() && self.active_agents > 0 {
             // The cycle marks these weights as read, after which `set_weight` may have no effect.
             // Skipping the cycle could therefore change later offers.

@@ -26,7 +26,7 @@ impl Agents {
 
     /// Fetches what an offer of a part of each of these agents will touch, or its return.
     #[inline]
-    pub(super) fn prefetch_for_parts(&self, agents: impl Iterator<Item = AgentId>) {
+    pub(super) fn prefetch_for_partial_offers(&self, agents: impl Iterator<Item = AgentId>) {
         if self.len() > FEW_HOT_STATES {
             let touch = |index: usize| {
                 let (hot, remainder) = (self.hot_states.get(index)?, self.remainders.get(index)?);

@@ -19,19 +19,20 @@ pub(super) struct Clock {
     pub now: Time,
     /// How many cycles at this instant have made offers. Idle cycles are not counted, so that
     /// skipping them leaves the random numbers the same.
-    pub run: u64,
+    pub cycles_with_offers: u64,
 }
 
 impl Clock {
     pub fn new(seed: u64) -> Self {
-        Self { seed, now: Time::ZERO, run: 0 }
+        Self { seed, now: Time::ZERO, cycles_with_offers: 0 }
     }
 
     pub fn at(self, now: Time) -> Self {
-        Self { now, run: if now == self.now { self.run } else { 0 }, ..self }
+        let cycles_with_offers = if now == self.now { self.cycles_with_offers } else { 0 };
+        Self { now, cycles_with_offers, ..self }
     }
 
     pub fn random(&self, stage: Stage) -> KeyedRandom {
-        KeyedRandom::new(&[self.seed, self.now.as_micros(), self.run, stage as u64])
+        KeyedRandom::new(&[self.seed, self.now.as_micros(), self.cycles_with_offers, stage as u64])
     }
 }

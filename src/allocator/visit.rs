@@ -242,7 +242,7 @@ impl Allocator {
         let basis = match visit.stage {
             Stage::Guarantees => Basis::Guarantee,
             Stage::FairShares => Basis::FairShare,
-            Stage::Slack => Basis::Slack { beside: self.grants.get(client, agent.last_part) },
+            Stage::Slack => Basis::Slack { beside: self.grants.get(client, agent.last_cold_grant) },
         };
         let Ok(offer) = self.rules_for(client).offer_for(agent, basis, visit) else {
             return false;

@@ -34,9 +34,8 @@ struct Parts<'a> {
 }
 
 /// Whether the model has revived of its own accord in this callback.
-fn has_revived(context: &Context<'_>) -> bool {
-    let calls = &context.outbox.calls;
-    calls.iter().any(|call| matches!(call, Call::Revive))
+fn has_revived(outbox: &Outbox) -> bool {
+    outbox.calls.iter().any(|call| matches!(call, Call::Revive))
 }
 
 impl FrameworkDriver {
@@ -82,6 +81,8 @@ impl FrameworkDriver {
     pub fn declines_further_offers(&self, outbox: &Outbox) -> Option<Duration> {
         let is_done = self.suppressed
             && matches!(outbox.calls.last(), Some(Call::Suppress))
+            // A revive before the declines would have their filters stored.
+            && !has_revived(outbox)
             && self.decider.next_job().is_none();
         is_done.then_some(self.profile.model_settings.refuse)
     }
@@ -145,7 +146,7 @@ impl FrameworkDriver {
             let wants_offers = model.wants_offers(context);
             if wants_offers && (suppressed || has_new_work) {
                 model.offers_wanted(context);
-            } else if !wants_offers && (!suppressed || has_revived(context)) {
+            } else if !wants_offers && (!suppressed || has_revived(context.outbox)) {
                 context.suppress();
             }
             suppressed = !wants_offers;

@@ -99,7 +99,7 @@ impl Master {
         } else if cycles.all_requested || !cycles.requested.is_empty() {
             self.now
         } else if cycles.skips {
-            let useful = self.allocator.next_useful_run();
+            let useful = self.allocator.next_useful_cycle();
             useful.map_or(Time::NEVER, |useful| cycles.first_tick_from(useful.max(self.now)))
         } else {
             cycles.tick

@@ -5,8 +5,9 @@ use crate::engine::Duration;
 use crate::record::FrameworkId;
 
 impl Master {
-    /// Lets the framework be given a cycle's offers in parts, unless they take time to reach the
-    /// master or an observer wants to see each one. Its caller must then ask for the later parts.
+    /// Lets the framework be given a cycle's offers in parts, unless grants take time to reach the
+    /// master, offers are sorted, or an observer wants to see each one. Messages to the framework
+    /// must take no time, and the caller must ask for the later parts.
     pub fn allow_deferral(&mut self, framework: FrameworkId) {
         let is_instant = self.latency.are_cycles_instant() && self.latency.message.is_zero();
         if is_instant && !self.sorts_offers && !self.sink.wants_detail() {
@@ -36,6 +37,7 @@ impl Master {
             counts.made += count;
             counts.declined += count;
             self.offers.skip_ids(count);
+            // A decline counts towards `longest_filter` even if its filter is never stored.
             self.filter_end(framework, refuse);
         }
     }

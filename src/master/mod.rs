@@ -245,7 +245,7 @@ impl Master {
         let is_connected = self.frameworks[framework.index()].is_connected();
         match call {
             // These two need no test of the connection: a disconnected framework holds no offers,
-            // so they find its offer ids stale.
+            // so they find its own offer ids stale.
             Call::Decline { offers, refuse } => self.decline(framework, offers, refuse),
             Call::Accept { offers, operations, refuse } => {
                 self.accept(framework, &offers, operations, refuse)

@@ -1,4 +1,4 @@
-//! The offers of one cycle, in a buffer in which an id gives the index.
+//! The offers of one cycle, or of one part of a deferred cycle. An id gives the index.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -79,7 +79,7 @@ impl OfferBatch {
     }
 
     /// The unbroken stretches of open offers within each run.
-    pub fn open_runs(&self) -> impl Iterator<Item = &[Offer]> {
+    pub fn open_stretches(&self) -> impl Iterator<Item = &[Offer]> {
         self.runs().flat_map(move |run| {
             let mut start = run.start;
             self.open[run].chunk_by(bool::eq).filter_map(move |alike| {

@@ -25,7 +25,7 @@ pub struct OfferBook {
     skipped_ids: u64,
     /// Oldest first.
     earlier: VecDeque<OfferBatch>,
-    /// Batches without open offers, kept for their memory.
+    /// Retired batches, kept for their memory. What they hold is stale until they are refilled.
     spare: Vec<OfferBatch>,
     filed: FxHashMap<OfferId, Offer>,
     /// Each agent's filed offers, oldest first.
@@ -37,7 +37,7 @@ pub struct OfferBook {
 }
 
 impl OfferBook {
-    /// Turns a cycle's grants into the latest batch. The previous one must have been delivered.
+    /// Turns grants into the latest batch. The previous one must have been delivered.
     pub fn add_batch(&mut self, grants: impl Iterator<Item = Grant>) {
         let first_id = self.latest.ids().end + std::mem::take(&mut self.skipped_ids);
         if self.latest.has_open() {
@@ -59,7 +59,7 @@ impl OfferBook {
         if self.earlier.len() == EARLIER_BATCHES
             && let Some(oldest) = self.earlier.pop_front()
         {
-            oldest.open_runs().flatten().for_each(|offer| self.file(offer));
+            oldest.open_stretches().flatten().for_each(|offer| self.file(offer));
             self.spare.push(oldest);
         }
         let next = self.spare.pop().unwrap_or_default();
@@ -79,8 +79,8 @@ impl OfferBook {
         &self.latest
     }
 
-    /// The indices in the latest batch of the next framework's offers, unless all of those have
-    /// been rescinded already.
+    /// Marks the next framework's offers as delivered, and gives their indices in the latest batch.
+    /// A framework whose offers have all been rescinded meanwhile is skipped.
     #[inline]
     pub fn next_undelivered(&mut self) -> Option<Range<usize>> {
         loop {
@@ -122,8 +122,8 @@ impl OfferBook {
         self.earlier.get_mut(index)
     }
 
-    /// Ends and returns the longest prefix of `ids` whose offers are in one batch, open, and made to
-    /// this framework in one role. The allocator can take such a run back in one call.
+    /// Ends and returns the longest prefix of `ids` whose offers are in one batch, open, and made
+    /// to this framework in one role. The allocator can take such a run back in one call.
     #[inline]
     pub fn close_run(&mut self, ids: Range<u64>, framework: FrameworkId) -> &[Offer] {
         // Nearly every answer is to the run that was delivered last.
@@ -149,7 +149,7 @@ impl OfferBook {
         Some(offer)
     }
 
-    /// Whether observers know this offer to be held, if it is or has just been outstanding.
+    /// Whether observers were told of this offer, which must be outstanding or have just ended.
     #[inline]
     pub fn is_reported(&self, id: OfferId) -> bool {
         id.0 < self.reported_below
@@ -177,7 +177,7 @@ impl OfferBook {
             show(std::slice::from_ref(offer));
         }
         for batch in self.open_batches().filter(|batch| batch.ids().end > self.reported_below) {
-            batch.open_runs().for_each(&mut show);
+            batch.open_stretches().for_each(&mut show);
         }
         self.reported_below = self.latest.ids().end;
     }

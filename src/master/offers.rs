@@ -15,12 +15,12 @@ impl Master {
         self.offers.outstanding_on(agent)
     }
 
-    /// Speeds up a batch of calls that the caller is about to make with no cycle between them. If
-    /// the batch ends in a suppress, the allocator is told now. No outcome changes.
+    /// Speeds up a list of calls that the caller is about to make with no cycle between them. If
+    /// the list ends in a suppress, the allocator is told now. No offer changes.
     #[inline]
     pub fn prepare_for_calls(&mut self, framework: FrameworkId, calls: &[Call]) {
         // The allocator stores no filters for a suppressed framework, so suppressing first saves
-        // the filters of all the declines in the batch.
+        // the filters of all the declines in the list.
         if matches!(calls, [_, .., Call::Suppress])
             && self.frameworks[framework.index()].is_connected()
         {
@@ -34,7 +34,7 @@ impl Master {
         }
     }
 
-    /// Counts the latest cycle's offers as made, and tells the caller to fetch them by
+    /// Counts the latest batch of offers as made, and tells the caller to fetch them by
     /// `next_offers`.
     pub(super) fn announce_offers(&mut self) {
         let batch = self.offers.latest();
@@ -50,7 +50,7 @@ impl Master {
         self.outputs.push_back(Output::Offers);
     }
 
-    /// The next framework's offers of the latest cycle. They come with a shared borrow of the
+    /// The next framework's offers of the latest batch. They come with a shared borrow of the
     /// master, so that the framework can read both. Call this until it returns `None`.
     #[inline]
     pub fn next_offers(&mut self) -> Option<(FrameworkId, Cow<'_, [Offer]>, &Self)> {
@@ -84,6 +84,7 @@ impl Master {
                     self.sink.detail(self.now, || offer.detail(OfferEvent::Declined))
                 });
             }
+            // Without a run, the first id is filed, stale or of another framework, and goes alone.
             let count = run.len().max(1) as u64;
             let holder = if let Some(first) = run.first() {
                 let holder = (framework, first.role);
@@ -109,7 +110,7 @@ impl Master {
         }
     }
 
-    /// Takes an offer back and tells its framework.
+    /// Takes an offer back and tells its framework, even if that has yet to be given the offer.
     pub(super) fn rescind(&mut self, id: OfferId, filter_until: Option<Time>) {
         if let Some(offer) = self.return_offer(id, OfferEvent::Rescinded, filter_until) {
             self.counts.of(offer.framework, offer.role).rescinded += 1;

@@ -240,6 +240,7 @@ impl Observer for Metrics {
     fn observe_offers(&mut self, now: Time, change: HoldChange, offers: &[Offer]) {
         let Some(first) = offers.first() else { return };
         self.advance(now);
+        // The idle tail notes only that some offer came or went.
         self.idle_tail.observe(now, &change.record(first), &self.ledger);
         let sign = if change == HoldChange::Taken { 1 } else { -1 };
         // No figure depends on the agent of a plain offer, so those are entered as one.

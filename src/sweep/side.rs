@@ -12,6 +12,7 @@ use crate::input::{Document, Problem, Problems};
 use crate::registry::Registry;
 use crate::results::{self, Finder, Folder};
 use crate::scenario::Scenario;
+use crate::simulation;
 
 /// Runs that are at hand, and the scenario that gives more.
 pub struct Side {
@@ -54,16 +55,21 @@ impl Side {
             return Ok(side);
         }
         let side = match (again, edited) {
-            _ if info.version != env!("CARGO_PKG_VERSION") => {
-                Err(format!("{shown} was run by offersim {}", info.version))
-            }
             (Err(problems), _) => {
                 let first = problems.iter().find(|problem| !problem.is_warning());
                 let why = first.map_or("", Problem::message);
                 Err(format!("the scenario in {shown} no longer loads ({why})"))
             }
             (_, Some(edited)) => Err(edited),
-            (Ok(side), None) => Ok(side),
+            (Ok(side), None) if info.version == env!("CARGO_PKG_VERSION") => Ok(side),
+            // Another version may define a figure otherwise, so its stored run is not mixed in.
+            (Ok(side), None) if side.digest(registry).as_ref() == Some(&info.digest) => {
+                return Ok(Self { warnings: Problems::default(), ..side });
+            }
+            (Ok(_), None) => Err(format!(
+                "{shown} was run by offersim {}, which decided otherwise",
+                info.version
+            )),
         };
         let runs = BTreeMap::from([(info.seed, Record::of_summary(folder.summary()))]);
         Ok(match side {
@@ -77,6 +83,12 @@ impl Side {
                 Self { warnings, ..Self::of_runs(runs, info.seed) }
             }
         })
+    }
+
+    /// The digest that its scenario has in this version.
+    fn digest(&self, registry: &Registry) -> Option<String> {
+        let scenario = Scenario::from_document(self.document.as_ref()?, registry).ok()?;
+        Some(simulation::run(&scenario, simulation::RunOptions::default()).ok()?.digest)
     }
 
     fn of_runs(runs: BTreeMap<u64, Record>, first_seed: u64) -> Self {

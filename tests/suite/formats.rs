@@ -103,6 +103,16 @@ fn the_folders_of_format_1_are_compared() {
 }
 
 #[test]
+fn a_run_that_an_earlier_version_decided_otherwise_gets_no_more_seeds() {
+    let scratch = format_1();
+    let mut info = scratch.json("run/run.json");
+    info["digest"] = "0123456789abcdef".into();
+    scratch.write("run/run.json", info.to_string());
+    let compared = scratch.run_line("compare run scenario.toml --seeds 2 --metric offers.made");
+    compared.refuses("too few seeds").says("0.1.0, which decided otherwise");
+}
+
+#[test]
 fn a_newer_format_is_refused_with_the_remedy() {
     let scratch = format_1();
     for (file, command) in [

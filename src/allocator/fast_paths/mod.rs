@@ -13,8 +13,8 @@
 //! | `sorted` | a sorter other than DRF gives the order |
 //! | `tree` | none of these holds, or `flat` has met an agent that it cannot serve |
 //!
-//! `recover` takes their offers back. `single_client` can also count offers without making them, for
-//! `deferral`.
+//! `recover` takes their offers back. `single_client` can also count offers without making them,
+//! for `deferral`.
 
 mod flat;
 mod recover;
@@ -47,7 +47,7 @@ impl Allocator {
             self.agents.prefetch_for_stage(batch);
             self.agents.prefetch_uncached(batch);
             if !self.quotas.is_empty() {
-                self.agents.prefetch_for_parts(batch.iter().copied());
+                self.agents.prefetch_for_partial_offers(batch.iter().copied());
             }
             while let [agent, later @ ..] = match single {
                 Some(client) => self.offer_to_single_client(client, batch, &mut any_due),

@@ -27,7 +27,7 @@ impl Allocator {
         let mut held_all = true;
         for mut batch in offers.chunks(BATCH) {
             if !self.quotas.is_empty() {
-                self.agents.prefetch_for_parts(batch.iter().map(|offer| read(offer).0));
+                self.agents.prefetch_for_partial_offers(batch.iter().map(|offer| read(offer).0));
             }
             while let [other, later @ ..] =
                 &batch[self.recover_hot_offers(client, batch, &read, filter_until)..]
@@ -61,7 +61,7 @@ impl Allocator {
             if hot.offeree != Offeree::of_whole(id) {
                 // The hot refusal covers all that was free, so a filter on a part needs the slow
                 // path.
-                if hot.offeree != Offeree::of_part(id) || filter_until.is_some() {
+                if hot.offeree != Offeree::of_partial(id) || filter_until.is_some() {
                     break;
                 }
                 hot.free_or_offered =

@@ -90,7 +90,7 @@ impl Allocator {
                 hot.offeree = Offeree::of_whole(id);
                 self.visit_states.set(agent, VisitState::Absent);
             } else {
-                (hot.offeree, *any_due) = (Offeree::of_part(id), true);
+                (hot.offeree, *any_due) = (Offeree::of_partial(id), true);
             }
             if is_limited {
                 spare.subtract_plain_part(&hot.free_or_offered);

@@ -30,17 +30,17 @@ fn a_guarantee_is_no_cap_but_a_limit_is_and_idle_headroom_stays_free() {
 fn no_cycle_is_asked_for_while_all_is_held_refused_or_suppressed() {
     let mut rig = Rig::new();
     let (agent, framework) = (rig.agent("cpus:4"), rig.framework("a"));
-    assert_eq!(rig.allocator.next_useful_run(), Some(Time::ZERO));
+    assert_eq!(rig.allocator.next_useful_cycle(), Some(Time::ZERO));
     assert_eq!(rig.offers(), ["a cpus:4"]);
-    assert_eq!(rig.allocator.next_useful_run(), None);
+    assert_eq!(rig.allocator.next_useful_cycle(), None);
     rig.launch(framework, agent, "cpus:1");
     rig.decline(agent, 5);
-    assert_eq!(rig.allocator.next_useful_run(), Some(Time::ZERO + Duration::from_secs(5)));
+    assert_eq!(rig.allocator.next_useful_cycle(), Some(Time::ZERO + Duration::from_secs(5)));
     rig.allocator.suppress(framework, &[]);
     rig.finish(framework, agent, "cpus:1");
-    assert_eq!(rig.allocator.next_useful_run(), None);
+    assert_eq!(rig.allocator.next_useful_cycle(), None);
     rig.allocator.revive(framework, &[]);
-    assert_eq!(rig.allocator.next_useful_run(), Some(Time::ZERO));
+    assert_eq!(rig.allocator.next_useful_cycle(), Some(Time::ZERO));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn no_cycle_is_asked_for_while_quota_holds_back_all_that_is_free() {
     assert_eq!(rig.offers(), ["a cpus:1"]);
     rig.launch(framework, agent, "cpus:1");
     assert!(rig.offers().is_empty());
-    assert_eq!(rig.allocator.next_useful_run(), None);
+    assert_eq!(rig.allocator.next_useful_cycle(), None);
 }
 
 #[test]

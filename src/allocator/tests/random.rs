@@ -372,7 +372,7 @@ impl Pair {
             "the probe saw no obstacle"
         );
         let mut cycle = Cycle::default();
-        if self.fast.next_useful_run().is_some_and(|time| time <= now) || self.draws.chance(0.3) {
+        if self.fast.next_useful_cycle().is_some_and(|time| time <= now) || self.draws.chance(0.3) {
             let ids: Option<Vec<AgentId>> =
                 agents.map(|agents| agents.iter().copied().map(agent_id).collect());
             self.fast.allocate(now, ids.as_deref(), &mut cycle);

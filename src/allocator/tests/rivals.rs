@@ -102,7 +102,7 @@ fn a_policy_grants_no_more_than_is_pending_and_not_yet_on_offer() {
     let mut rig = run_by("bestfit-drf");
     let (agent, user) = (rig.agent("cpus:8;ports:[1-9]"), rig.framework("a"));
     assert!(rig.offers().is_empty());
-    assert_eq!(rig.allocator.next_useful_run(), None);
+    assert_eq!(rig.allocator.next_useful_cycle(), None);
     rig.demand(user, "cpus:1;ports:2", 2);
     assert_eq!(rig.offers(), ["a cpus:2;ports:[1-4]"]);
     assert!(rig.offers().is_empty());
