@@ -115,6 +115,7 @@ pub fn compare(
         );
         warnings.push(Problem::new(message).warning());
     }
+    warnings.extend(sides.iter_mut().filter_map(|side| side.drop_other_version(&seeds)));
     threads(jobs)?.install(|| fill(&mut sides, &seeds, registry, watcher))?;
     let replays_same_jobs = sides.iter().all(|side| side.replays_same_jobs);
     if seeds.len() > 1 {

@@ -12,12 +12,13 @@ use crate::input::{Document, Problem, Problems};
 use crate::registry::Registry;
 use crate::results::{self, Finder, Folder};
 use crate::scenario::Scenario;
-use crate::simulation;
 
 /// Runs that are at hand, and the scenario that gives more.
 pub struct Side {
     /// By seed.
     pub(super) runs: BTreeMap<u64, Record>,
+    /// Says which folder and version the stored run is of, if that is not this version.
+    other_version: Option<String>,
     pub(super) document: Option<Document>,
     pub(super) first_seed: u64,
     pub(super) warnings: Problems,
@@ -61,19 +62,16 @@ impl Side {
                 Err(format!("the scenario in {shown} no longer loads ({why})"))
             }
             (_, Some(edited)) => Err(edited),
-            (Ok(side), None) if info.version == env!("CARGO_PKG_VERSION") => Ok(side),
-            // Another version may define a figure otherwise, so its stored run is not mixed in.
-            (Ok(side), None) if side.digest(registry).as_ref() == Some(&info.digest) => {
-                return Ok(Self { warnings: Problems::default(), ..side });
-            }
-            (Ok(_), None) => Err(format!(
-                "{shown} was run by offersim {}, which decided otherwise",
-                info.version
-            )),
+            (Ok(side), None) => Ok(side),
         };
         let runs = BTreeMap::from([(info.seed, Record::of_summary(folder.summary()))]);
         Ok(match side {
-            Ok(side) => Self { runs, first_seed: info.seed, warnings: Problems::default(), ..side },
+            Ok(side) => {
+                let other_version = (info.version != env!("CARGO_PKG_VERSION"))
+                    .then(|| format!("{shown} was run by version {}", info.version));
+                let (first_seed, warnings) = (info.seed, Problems::default());
+                Self { runs, other_version, first_seed, warnings, ..side }
+            }
             Err(why) => {
                 let message =
                     format!("{why}, so it gives only its stored run, of seed {}", info.seed);
@@ -85,16 +83,22 @@ impl Side {
         })
     }
 
-    /// The digest that its scenario has in this version.
-    fn digest(&self, registry: &Registry) -> Option<String> {
-        let scenario = Scenario::from_document(self.document.as_ref()?, registry).ok()?;
-        Some(simulation::run(&scenario, simulation::RunOptions::default()).ok()?.digest)
+    /// Forgets a stored run of another version unless it is all that these seeds need, since that
+    /// version may have decided or counted otherwise. Gives the warning if so.
+    pub(super) fn drop_other_version(&mut self, seeds: &[u64]) -> Option<Problem> {
+        let needs_more = seeds.iter().any(|seed| !self.runs.contains_key(seed));
+        let origin = self.other_version.take_if(|_| needs_more)?;
+        self.runs.clear();
+        let problem =
+            Problem::new(format!("{origin}, so all its seeds are run again with this one"));
+        Some(problem.help("`--seeds 1` compares the stored run itself").warning())
     }
 
     fn of_runs(runs: BTreeMap<u64, Record>, first_seed: u64) -> Self {
         let [warnings, redrawn_clusters] = Default::default();
         Self {
             runs,
+            other_version: None,
             document: None,
             first_seed,
             warnings,
@@ -112,6 +116,7 @@ impl Side {
         let scenario = Scenario::from_document(&document, registry)?;
         Ok(Self {
             runs: BTreeMap::new(),
+            other_version: None,
             document: Some(document),
             first_seed: scenario.seed(),
             warnings: scenario.warnings().clone(),

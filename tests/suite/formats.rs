@@ -103,13 +103,17 @@ fn the_folders_of_format_1_are_compared() {
 }
 
 #[test]
-fn a_run_that_an_earlier_version_decided_otherwise_gets_no_more_seeds() {
+fn a_run_of_an_earlier_version_is_not_mixed_with_runs_of_this_one() {
     let scratch = format_1();
-    let mut info = scratch.json("run/run.json");
-    info["digest"] = "0123456789abcdef".into();
-    scratch.write("run/run.json", info.to_string());
-    let compared = scratch.run_line("compare run scenario.toml --seeds 2 --metric offers.made");
-    compared.refuses("too few seeds").says("0.1.0, which decided otherwise");
+    let mut summary = scratch.json("run/summary.json");
+    summary["offers"]["made"] = 123_456.into();
+    scratch.write("run/summary.json", summary.to_string());
+    let compare = |seeds| {
+        let line = format!("compare run scenario.toml --seeds {seeds} --metric offers.made");
+        scratch.run_line(&format!("{line} --format csv")).succeeds()
+    };
+    compare(1).says(",123456,");
+    compare(2).says("version 0.1.0, so all its seeds are run again").says(",same");
 }
 
 #[test]
