@@ -10,7 +10,7 @@ use cpu_time::ThreadTime;
 use offersim::internals::{Stopwatch, Transcript};
 use serde::Deserialize;
 
-use crate::measure::{Machine, median, shell_cpu_seconds};
+use crate::measure::{Machine, least, shell_cpu_seconds};
 use crate::table;
 
 const RUNS: usize = 15;
@@ -72,7 +72,7 @@ pub fn run(machine: &Machine) {
 
 fn allocator_seconds(path: &Path, offers: usize) -> f64 {
     let transcript = Transcript::read(path).expect("the workload is sound");
-    median(RUNS, || {
+    least(RUNS, || {
         let mut watch = Watch { since: ThreadTime::now(), total: Duration::ZERO };
         let verdict = transcript.replay(&mut watch).expect("the workload is consistent");
         watch.pause();

@@ -2,7 +2,7 @@
 
 use crate::measure::Machine;
 use crate::table;
-use crate::whole::Case;
+use crate::whole::{Case, Comparison};
 
 /// The jobs of the plain run.
 const WORK: &str =
@@ -61,22 +61,25 @@ fn cases() -> Vec<(&'static str, Case)> {
 }
 
 pub fn run(machine: &Machine) {
-    let mut plain = None;
-    let row = |(name, case): (&str, Case)| {
-        let run = case.run();
+    let cases = cases();
+    let (_, plain) = &cases[0];
+    let row = |(name, case): &(&str, Case)| {
+        let baseline = (!std::ptr::eq(case, plain)).then_some(plain);
+        let Comparison { run, baseline, speed_up } =
+            case.compare(baseline, machine.other_build.as_ref());
         let price = run.nanoseconds_an_offer();
         vec![
-            name.into(),
+            name.to_string(),
             format!("{:.0}", run.offers_a_task()),
             format!("{price:.0}"),
-            format!("{:.1}×", price / *plain.get_or_insert(price)),
+            format!("{:.1}×", price / baseline.as_ref().unwrap_or(&run).nanoseconds_an_offer()),
             format!("{:.0}", run.a_second("tasks.finished")),
-            case.speed_against_other_build(&run, machine),
+            speed_up,
         ]
     };
     table::print(
         &["feature", "offers a task", "ns an offer", "cost", "tasks a second", "speed-up"],
-        &cases().into_iter().map(row).collect::<Vec<_>>(),
+        &cases.iter().map(row).collect::<Vec<_>>(),
     );
 }
 

@@ -12,7 +12,7 @@ pub struct Machine {
 impl Machine {
     pub fn calibrate(other_build: Option<String>) -> Self {
         let hash = || shell_cpu_seconds("head -c 1073741824 /dev/zero | md5sum", &[]);
-        Self { calibration_seconds: median(3, hash), other_build }
+        Self { calibration_seconds: least(3, hash), other_build }
     }
 
     /// What a time that was recorded beside another calibration would be here. A rough guide.
@@ -21,10 +21,9 @@ impl Machine {
     }
 }
 
-pub fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
-    let mut results: Vec<f64> = (0..runs).map(|_| measure()).collect();
-    results.sort_by(f64::total_cmp);
-    results[runs / 2]
+/// Other work on the machine only ever adds time, so the least of several is the truest.
+pub fn least(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
+    (0..runs).map(|_| measure()).fold(f64::INFINITY, f64::min)
 }
 
 /// The user and system time of the processes that a script starts. It must succeed. The shell

@@ -9,7 +9,7 @@ use offersim::internals::EventQueue;
 use offersim::{Duration, Stream, Time};
 use simcore::{Event, EventHandler, Simulation, SimulationContext};
 
-use crate::measure::{Machine, median};
+use crate::measure::{Machine, least};
 use crate::table;
 
 const HOLDS: usize = 5_000_000;
@@ -22,7 +22,7 @@ pub fn run(_: &Machine) {
     let delays: Rc<[f64]> = (0..1 << 20).map(|_| -300.0 * libm::log(1.0 - draws.unit())).collect();
     let row = |pending: usize| {
         let (ours, theirs) =
-            (median(3, || offersim(pending, &delays)), median(3, || simcore(pending, &delays)));
+            (least(3, || offersim(pending, &delays)), least(3, || simcore(pending, &delays)));
         let nanoseconds = |seconds: f64| format!("{:.0}", seconds * 1e9 / HOLDS as f64);
         vec![
             pending.to_string(),

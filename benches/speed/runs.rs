@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::measure::Machine;
 use crate::table;
-use crate::whole::Case;
+use crate::whole::{Case, Comparison};
 
 const OMEGA_CALIBRATION_SECONDS: f64 = 2.6;
 const SUPPRESS: &str = "frameworks.batch.suppress=true";
@@ -17,7 +17,7 @@ pub fn omega(machine: &Machine) {
     ];
     let row = |(name, changes, recorded): (&str, &[&str], f64)| {
         let case = Case::named("pack").with(changes.iter().copied());
-        let run = case.run();
+        let Comparison { run, speed_up, .. } = case.compare(None, machine.other_build.as_ref());
         let (ours, theirs) = (
             run.a_second("tasks.finished"),
             1.0 / machine.carry_over(1.0 / recorded, OMEGA_CALIBRATION_SECONDS),
@@ -29,7 +29,7 @@ pub fn omega(machine: &Machine) {
             format!("{ours:.0}"),
             format!("{theirs:.0}"),
             format!("{:.2}×", ours / theirs),
-            case.speed_against_other_build(&run, machine),
+            speed_up,
         ]
     };
     table::print(

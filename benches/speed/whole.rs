@@ -1,19 +1,22 @@
 //! One `offersim` command, in a process of its own so that its memory can be told apart.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cpu_time::ProcessTime;
 use serde_json::Value;
 
-use crate::measure::{Machine, shell_cpu_seconds};
+use crate::measure::{least, shell_cpu_seconds};
 
 /// The first argument that makes the benchmark's executable act as `offersim`.
 pub const AS_OFFERSIM: &str = "--as-offersim";
 
-/// A short run is repeated until the repeats take this long together.
+/// Runs are repeated until they have taken this long together, within these limits.
 const STEADY_SECONDS: f64 = 2.0;
-const REPEATS_MAX: usize = 9;
+const ROUNDS: RangeInclusive<usize> = 3..=9;
+/// A round that takes this long is not repeated.
+const LONG_SECONDS: f64 = 20.0;
 
 /// A scenario file with some values changed, as by `--set`.
 #[derive(Clone)]
@@ -28,6 +31,13 @@ pub struct Run {
     pub mebibytes: f64,
     summary: Value,
     digest: Value,
+}
+
+pub struct Comparison {
+    pub run: Run,
+    pub baseline: Option<Run>,
+    /// How many times as fast it was as the other build.
+    pub speed_up: String,
 }
 
 pub fn act_as_offersim() {
@@ -57,14 +67,21 @@ fn cost_of(arguments: &[String]) -> (f64, f64) {
     (cpu_seconds, kibibytes / 1024.0)
 }
 
-fn median_run(mut once: impl FnMut() -> Run) -> Run {
-    let mut runs = vec![once()];
-    let total = |runs: &[Run]| runs.iter().map(|run| run.cpu_seconds).sum::<f64>();
-    while runs.len() < REPEATS_MAX && total(&runs) < STEADY_SECONDS {
-        runs.extend([once(), once()]);
+/// The quickest of several runs of each. They take turns, so that a busy neighbour slows them alike.
+fn quickest_in_turn(runners: &[&dyn Fn() -> Run]) -> Vec<Run> {
+    let mut quickest: Vec<_> = runners.iter().map(|run| run()).collect();
+    let round: f64 = quickest.iter().map(|run| run.cpu_seconds).sum();
+    let wanted = (STEADY_SECONDS / round).ceil() as usize;
+    let rounds =
+        if round > LONG_SECONDS { 1 } else { wanted.clamp(*ROUNDS.start(), *ROUNDS.end()) };
+    for _ in 1..rounds {
+        for (best, run) in quickest.iter_mut().zip(runners.iter().map(|run| run())) {
+            if run.cpu_seconds < best.cpu_seconds {
+                *best = run;
+            }
+        }
     }
-    runs.sort_by(|one, other| one.cpu_seconds.total_cmp(&other.cpu_seconds));
-    runs.swap_remove(runs.len() / 2)
+    quickest
 }
 
 impl Case {
@@ -84,23 +101,36 @@ impl Case {
     }
 
     pub fn run(&self) -> Run {
-        median_run(|| self.run_once(cost_of))
+        quickest_in_turn(&[&|| self.run_once(cost_of)]).remove(0)
     }
 
-    /// How many times as fast `ours` was as the build given with `--against`.
-    pub fn speed_against_other_build(&self, ours: &Run, machine: &Machine) -> String {
-        let Some(other) = &machine.other_build else { return "–".into() };
-        let cost = |arguments: &[String]| {
-            let words = [other].into_iter().chain(arguments).map(String::as_str);
-            (shell_cpu_seconds(r#""$@" 2>&1"#, &words.collect::<Vec<_>>()), f64::NAN)
-        };
-        let theirs = median_run(|| self.run_once(cost));
-        let mark = if theirs.digest == ours.digest { "" } else { " (other digest)" };
-        format!("{:.1}×{mark}", theirs.cpu_seconds / ours.cpu_seconds)
+    /// Runs it in turn with `baseline`, and with the build given by `--against`.
+    pub fn compare(&self, baseline: Option<&Self>, other_build: Option<&String>) -> Comparison {
+        let ours = || self.run_once(cost_of);
+        let base = baseline.map(|case| move || case.run_once(cost_of));
+        let theirs = other_build.map(|binary| {
+            move || {
+                self.run_once(|arguments| {
+                    let words: Vec<_> =
+                        [binary].into_iter().chain(arguments).map(String::as_str).collect();
+                    (shell_cpu_seconds(r#""$@" 2>&1"#, &words), f64::NAN)
+                })
+            }
+        });
+        let mut runners: Vec<&dyn Fn() -> Run> = vec![&ours];
+        runners.extend(base.as_ref().map(|run| run as &dyn Fn() -> Run));
+        runners.extend(theirs.as_ref().map(|run| run as &dyn Fn() -> Run));
+        let mut runs = quickest_in_turn(&runners);
+        let run = runs.remove(0);
+        let speed_up = other_build.and_then(|_| runs.pop()).map_or("–".into(), |theirs| {
+            let mark = if theirs.digest == run.digest { "" } else { " (other digest)" };
+            format!("{:.1}×{mark}", theirs.cpu_seconds / run.cpu_seconds)
+        });
+        Comparison { run, baseline: runs.pop(), speed_up }
     }
 
     pub fn seconds_to_explain(&self) -> f64 {
-        cost_of(&self.arguments("explain")).0
+        least(3, || cost_of(&self.arguments("explain")).0)
     }
 
     fn arguments(&self, command: &str) -> Vec<String> {

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -81,7 +81,7 @@ pub struct Omega {
     /// The jobs that are queued, being decided on, or pausing before a retry.
     jobs: FxHashMap<JobId, Attempts>,
     /// The jobs whose first decision has begun, until they end.
-    seen: BTreeSet<JobId>,
+    seen: FxHashSet<JobId>,
     /// The pauses are all equally long, so they end in this order.
     pausing: VecDeque<JobId>,
     /// For each agent, how many claims have been applied to it.
