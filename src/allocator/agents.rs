@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::agent::{Agent, AgentMut, AgentView};
 use super::visit_states::VisitState;
 use super::{AgentInfo, Allocator, Capabilities, SlackScheme};
@@ -113,7 +116,7 @@ impl Allocator {
             self.quotas.reserved += amounts;
         }
         let agent = &mut self.agents.write_back(id);
-        agent.owners = reservations.iter().map(|(top, _)| *top).collect();
+        agent.owners = reservations.keys().copied().collect();
         agent.requires = Capabilities::NONE;
         if self.settings.filter_gpu_resources && total.scalar("gpus") > Scalar::ZERO {
             agent.requires |= Capabilities::GPU_RESOURCES;
@@ -129,16 +132,16 @@ impl Allocator {
         self.wake(id);
     }
 
-    fn reservations_by_top_role(&mut self, total: &Resources) -> Vec<(RoleId, Quantities)> {
-        let mut sums: Vec<(RoleId, Quantities)> = Vec::new();
+    fn reservations_by_top_role(
+        &mut self,
+        total: &Resources,
+    ) -> IndexMap<RoleId, Quantities, FxBuildHasher> {
+        let mut sums = IndexMap::default();
         for entry in total.only(Traits::RESERVED).entries() {
             let role = entry.role().unwrap_or_default();
             let top = self.role(role.split('/').next().unwrap_or_default());
-            let index = sums.iter().position(|(other, _)| *other == top).unwrap_or_else(|| {
-                sums.push((top, Quantities::default()));
-                sums.len() - 1
-            });
-            let (sum, amount) = (&mut sums[index].1, entry.value.as_scalar().unwrap_or_default());
+            let sum: &mut Quantities = sums.entry(top).or_default();
+            let amount = entry.value.as_scalar().unwrap_or_default();
             sum.set(entry.name, sum.get(entry.name) + amount);
         }
         sums
