@@ -5,7 +5,7 @@ use super::cluster::Level;
 use super::ledger::Ledger;
 use super::observer::Metrics;
 use super::piece::{Class, Piece};
-use crate::record::{AgentId, Hold, HoldState};
+use crate::record::{AgentId, Hold, HoldState, Offer};
 use crate::resources::{Quantities, Resources};
 
 /// The levels that agents report for themselves, each agent's part of which is remembered.
@@ -74,24 +74,46 @@ impl Metrics {
         }
     }
 
+    /// Enters offers to one framework in one role. No figure depends on the agent of a plain offer,
+    /// so those are entered as one. Their sum may be larger than any one amount may be.
+    pub(super) fn hold_offers(&mut self, offers: &[Offer], sign: i64) {
+        let mut plain = Amounts::default();
+        for offer in offers {
+            match Amounts::of_plain(offer.resources()) {
+                Some(amounts) => plain.combine(&amounts, |sum, amount| *sum += amount),
+                None => self.hold(&offer.hold(), sign),
+            }
+        }
+        if let Some(first) = offers.first() {
+            self.hold_plain(&first.hold(), &plain, sign);
+        }
+    }
+
+    /// Enters these amounts in place of the hold's own resources.
+    #[inline]
+    fn hold_plain(&mut self, hold: &Hold<'_>, amounts: &Amounts, sign: i64) {
+        let Hold { state, framework, role, agent, .. } = *hold;
+        let (now, group) = (self.now, self.agent_groups[agent.index()] as usize);
+        let (change, class) = (amounts.map(|amount| amount * sign), Class::Unreserved);
+        change.each(|resource, amount| {
+            self.ledger.cluster.hold(now, group, state, Piece { resource, amount, class })
+        });
+        if state != HoldState::Offered {
+            self.fragmentation.take_free(agent.index(), &change);
+        }
+        let accounts = &mut self.ledger.accounts;
+        accounts.change_all((framework, role), |_, account| account.hold_plain(state, &change));
+    }
+
     #[inline]
     pub(super) fn hold(&mut self, hold: &Hold<'_>, sign: i64) {
         let Hold { state, framework, role, agent, resources } = *hold;
+        self.excess.note_hold(agent);
+        if let Some(amounts) = Amounts::of_plain(resources) {
+            return self.hold_plain(hold, &amounts, sign);
+        }
         let (now, group) = (self.now, self.agent_groups[agent.index()] as usize);
         let Self { ledger, fragmentation, shared, excess, .. } = self;
-        excess.note_hold(agent);
-        if let Some(amounts) = Amounts::of_plain(resources) {
-            let (change, class) = (amounts.map(|amount| amount * sign), Class::Unreserved);
-            change.each(|resource, amount| {
-                ledger.cluster.hold(now, group, state, Piece { resource, amount, class })
-            });
-            if state != HoldState::Offered {
-                fragmentation.take_free(agent.index(), &change);
-            }
-            return ledger
-                .accounts
-                .change_all((framework, role), |_, account| account.hold_plain(state, &change));
-        }
         let mut enter_once = |ledger: &mut Ledger, state, piece: Piece| {
             ledger.cluster.hold(now, group, state, piece);
             excess.count_piece(agent, state, piece);

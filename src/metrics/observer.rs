@@ -20,8 +20,7 @@ use super::summary;
 use super::tables::{self, Tables};
 use super::work::{Arrival, Books, Stop, Work, WorkKey};
 use crate::engine::{Duration, Time};
-use crate::record::{Catalog, Combine, FrameworkId, Hold, HoldChange, Observer, Offer, Record};
-use crate::resources::Resources;
+use crate::record::{Catalog, Combine, FrameworkId, HoldChange, Observer, Offer, Record};
 
 /// Which figures a run keeps.
 #[derive(Clone, Debug, Default)]
@@ -242,16 +241,6 @@ impl Observer for Metrics {
         self.advance(now);
         // The idle tail notes only that some offer came or went.
         self.idle_tail.observe(now, &change.record(first), &self.ledger);
-        let sign = if change == HoldChange::Taken { 1 } else { -1 };
-        // No figure depends on the agent of a plain offer, so those are entered as one.
-        let mut plain = Resources::default();
-        for offer in offers {
-            if offer.resources().is_plain() {
-                plain += offer.resources();
-            } else {
-                self.hold(&offer.hold(), sign);
-            }
-        }
-        self.hold(&Hold { resources: &plain, ..first.hold() }, sign);
+        self.hold_offers(offers, if change == HoldChange::Taken { 1 } else { -1 });
     }
 }

@@ -228,3 +228,13 @@ fn the_check_of_definitions_names_any_figure_that_is_changed() {
         assert!(faults.contains(&format!("`{path}`")), "{path}: {faults}");
     }
 }
+
+#[test]
+fn held_offers_count_in_full_though_together_they_pass_the_largest_amount() {
+    let trial = Trial::of(
+        "duration = 10
+        agents.node = { count = 3, resources = 'cpus:1;disk:9000000000' }
+        frameworks.f.decision_time = 100",
+    );
+    assert_eq!(trial.number("cluster.offered.disk"), 1.0);
+}
