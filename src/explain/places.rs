@@ -220,7 +220,7 @@ impl Snapshot<'_> {
     fn blame_own_offers(&self, shape: &Shape, agent: AgentId, places: &mut Places) -> Reason {
         let own = || {
             let offers = self.master.outstanding_offers(agent);
-            offers.filter(|offer| offer.framework() == shape.framework)
+            offers.filter(|offer| offer.framework == shape.framework)
         };
         let round = self.cluster.agents[agent.index()].round.as_ref();
         let arrival = round.map(|round| round.at + self.network);

@@ -34,10 +34,6 @@ impl Offer {
         &self.resources
     }
 
-    pub(crate) fn framework(&self) -> FrameworkId {
-        self.framework
-    }
-
     #[inline]
     pub(crate) fn agent_and_resources(&self) -> (AgentId, &Resources) {
         (self.agent, &self.resources)

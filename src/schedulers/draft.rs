@@ -51,12 +51,12 @@ impl Draft {
 
     #[inline]
     fn add_on(&mut self, job: &Job, task: WorkId, agent: &Agent) -> bool {
-        if self.spreads.is_none() {
+        let spreads = self.spreads.get_or_insert_with(|| {
             let count = job.pending_count().min(INITIAL_PLACES) as usize;
             self.places.reserve(count);
             self.left.reserve(count);
-        }
-        let spreads = self.spreads.get_or_insert_with(|| job.spreads().to_vec());
+            job.spreads().to_vec()
+        });
         let Some(whole) = agent.room(self.room) else {
             return false;
         };

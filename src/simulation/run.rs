@@ -86,6 +86,7 @@ impl Observer for Observers {
         if let Some(metrics) = &mut self.metrics {
             metrics.observe_offers(now, change, offers);
         }
+        // `custom` is left out, since a metric of the user's own is told of no hold.
         self.digest.observe_offers(now, change, offers);
         if let Some(checker) = &self.checker {
             checker.borrow_mut().observe_offers(now, change, offers);

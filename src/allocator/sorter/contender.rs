@@ -135,7 +135,7 @@ impl<'a> Contender<'a> {
 
     /// The time of the cycle.
     pub fn now(&self) -> Time {
-        self.view.now
+        self.view.clock.now
     }
 
     /// Stops the whole run with an error, once this instant is over.

@@ -10,7 +10,7 @@ use crate::allocator::Allocator;
 use crate::allocator::ids::{ClientId, NodeId};
 use crate::allocator::shares::{Kind, Shares};
 use crate::allocator::stage::{Clock, Stage};
-use crate::engine::{KeyedRandom, Time};
+use crate::engine::KeyedRandom;
 use crate::record::{AgentId, RoleId};
 use crate::resources::{Quantities, Scalar};
 
@@ -20,10 +20,11 @@ type List<T> = SmallVec<[T; 16]>;
 pub(in crate::allocator) struct SorterView<'a> {
     pub(super) allocator: &'a Allocator,
     pub(super) tree: &'a Shares,
-    pub(super) now: Time,
+    pub(super) clock: Clock,
+    stage: Stage,
+    agent: AgentId,
     sorter: &'a dyn Sorter,
-    /// What the random numbers follow from. Few sorters ask for them.
-    occasion: (Clock, Stage, AgentId),
+    /// Keyed on first use, since few sorters ask for random numbers.
     random: OnceCell<KeyedRandom>,
     exhausted: OnceCell<Quantities>,
 }
@@ -33,9 +34,10 @@ impl<'a> SorterView<'a> {
         Self {
             allocator,
             tree: allocator.tree(stage),
-            now: clock.now,
+            clock,
+            stage,
+            agent,
             sorter: allocator.sorter.as_deref().unwrap_or(&Drf),
-            occasion: (clock, stage, agent),
             random: OnceCell::new(),
             exhausted: OnceCell::new(),
         }
@@ -176,7 +178,7 @@ impl<'a> SorterView<'a> {
     }
 
     pub(super) fn random(&self, node: NodeId) -> f64 {
-        let (clock, stage, agent) = self.occasion;
+        let Self { clock, stage, agent, .. } = *self;
         let generator = || KeyedRandom::new(&[clock.random(stage).bits(), agent.index() as u64]);
         self.random.get_or_init(generator).clone().keyed(node.index() as u64).unit()
     }
